@@ -1,0 +1,1 @@
+"""Online classification of multi-rate sensor streams with fuzzy min-max rules."""
