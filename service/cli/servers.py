@@ -1,0 +1,37 @@
+"""The commands that run a server."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+
+def serve(
+    host: Annotated[
+        str | None, Option(help="Address to listen on: 127.0.0.1 by default. Any other needs a token.")
+    ] = None,
+    port: Annotated[int | None, Option(min=0, max=65535, help="Port to listen on: 8000 by default.")] = None,
+    data_dir: Annotated[Path | None, Option(help="Folder that holds the models and their history.")] = None,
+) -> None:
+    """Run the service.
+
+    Every setting also comes from a variable, such as STREAM_FMM_PORT, and a flag wins over it. The token
+    comes only from STREAM_FMM_TOKEN, so that it does not show in the list of processes.
+    """
+    from service import server
+
+    server.serve(**_given(host=host, port=port, data_dir=data_dir))
+
+
+def demo(
+    live: Annotated[bool, Option("--live", help="Keep running, and print the dashboard's address.")] = False,
+    port: Annotated[int | None, Option(min=0, max=65535, help="Port of the demo's server.")] = None,
+) -> None:
+    """Stream a simulated pump fleet into a real server, and print what it learned."""
+    from service import demo
+
+    demo.run(live=live, **_given(port=port))
+
+
+def _given(**flags: Any) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value is not None}
