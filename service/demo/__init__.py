@@ -1,0 +1,1 @@
+"""A simulated pump fleet, and the demonstration that streams it into a real server."""
