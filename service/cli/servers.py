@@ -26,11 +26,12 @@ def serve(
 def demo(
     live: Annotated[bool, Option("--live", help="Keep running, and print the dashboard's address.")] = False,
     port: Annotated[int | None, Option(min=0, max=65535, help="Port of the demo's server.")] = None,
+    seed: Annotated[int, Option(min=0, help="Another seed simulates another fleet.")] = 0,
 ) -> None:
     """Stream a simulated pump fleet into a real server, and print what it learned."""
     from service import demo
 
-    demo.run(live=live, **_given(port=port))
+    demo.run(live=live, port=port, seed=seed)
 
 
 def _given(**flags: Any) -> dict[str, Any]:
