@@ -1,0 +1,91 @@
+"""One call's samples on their way into the buffer, which can still be taken back."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from stream_fmm.align.buffer import IRREGULAR, NO_ROOM, SampleBuffer, append
+from stream_fmm.align.history import History
+from stream_fmm.align.layout import Layout
+from stream_fmm.align.report import Fault
+from stream_fmm.align.screening import Screening
+from stream_fmm.errors import InputError
+
+Column = float | Sequence[float | None] | np.ndarray[Any, Any] | None
+Samples = Mapping[str, tuple[Column, Column]]
+"""Sensor names to (times, values). One number in place of the times is that of the first value."""
+
+NO_TIMES = np.empty(0)
+
+
+class Intake:
+    """Appends plain batches straight away, and hands the others to a `Screening`."""
+
+    __slots__ = ("_buffer", "accepted", "faults", "heard", "mark", "screenings")
+
+    def __init__(self, buffer: SampleBuffer) -> None:
+        self._buffer = buffer
+        self.mark = buffer.mark()
+        self.accepted = 0
+        self.heard: list[str] = []
+        self.faults: list[Fault] = []
+        self.screenings: list[Screening] = []
+
+    def take(
+        self, layout: Layout, history: History, samples: Samples, bounds: tuple[int, int, float]
+    ) -> None:
+        """Add the samples. `bounds` are as for `append`."""
+        buffer, specs, tracks = self._buffer, layout.specs, self._buffer.tracks
+        batches = self._read(layout, samples)
+        for turn, (sensor, times, origin, values) in enumerate(batches):
+            while (
+                outcome := append(
+                    specs, tracks, sensor, buffer.ticks, buffer.values, times, origin, values, bounds
+                )
+            ) == NO_ROOM:
+                buffer.reserve({batch[0]: len(batch[3]) for batch in batches[turn:]})
+            accepted = len(values)
+            if outcome == IRREGULAR:
+                if times is NO_TIMES:
+                    times = origin + np.arange(len(values)) * specs[sensor]["period"]
+                screening = Screening(layout, buffer, history, sensor)
+                self.screenings.append(screening)
+                screening.run(times, values, bounds[0], bounds[2])
+                self.faults += screening.faults
+                accepted = screening.accepted
+            if accepted:
+                self.accepted += accepted
+                self.heard.append(layout.sensors[sensor])
+
+    def undo(self) -> None:
+        for screening in self.screenings:
+            screening.undo()
+        self._buffer.rewind(self.mark)
+
+    def _read(self, layout: Layout, samples: Samples) -> list[tuple[int, Any, float, Any]]:
+        """Check the shape of everything before anything is changed: (sensor, times, origin, values)."""
+        batches = []
+        for name, columns in samples.items():
+            try:
+                times = np.asarray(columns[0], np.float64, order="C")
+                values = np.ascontiguousarray(columns[1], np.float64)
+            except (TypeError, ValueError, OverflowError, IndexError) as error:
+                raise InputError(
+                    f"{name!r} needs times in seconds and values, all numbers: {error}"
+                ) from error
+            if values.ndim != 1 or (times.ndim and times.shape != values.shape):
+                raise InputError(
+                    f"{name!r} needs one time for each value, but times have shape {times.shape} "
+                    f"and values {values.shape}"
+                )
+            if not len(values):
+                continue
+            sensor = layout.index.get(name)
+            if sensor is None:
+                self.faults.append(Fault(name, "unknown_sensor", len(values)))
+            elif times.ndim:
+                batches.append((sensor, times, 0.0, values))
+            else:
+                batches.append((sensor, NO_TIMES, float(times), values))
+        return batches

@@ -1,0 +1,95 @@
+"""Telling a real pause from a wrong timestamp.
+
+A sample that jumps ahead is held in doubt: it stays in the buffer but closes no window. It comes to be trusted
+when other samples or the sender confirm its time, and is dropped when its sensor carries on from before it.
+"""
+
+import numpy as np
+
+from stream_fmm.align.buffer import SampleBuffer
+from stream_fmm.align.compiling import Records
+from stream_fmm.align.grid import FOREVER, NEVER, TICKS_PER_SECOND
+from stream_fmm.align.layout import Layout
+from stream_fmm.arrays import Flags, Ints
+
+_RHYTHM_SPREAD = 4
+_MAX_GLITCH = 8
+_STRANDED_FARS = 100
+_FINER_UNITS = (1_000, 1_000_000)
+
+
+def newest_supported(ticks: Ints, reach: int) -> int:
+    """The latest of these sorted ticks that is near the one before, or that ends three similar steps."""
+    steps = np.diff(ticks)
+    supported = steps <= reach
+    if len(steps) >= 3 and not supported[-1]:
+        recent = np.stack([steps[2:], steps[1:-1], steps[:-2]])
+        supported[2:] |= recent.max(axis=0) <= _RHYTHM_SPREAD * recent.min(axis=0)
+    return int(ticks[1:][supported][-1]) if supported.any() else NEVER
+
+
+def glitches(arrivals: Ints, far: int) -> Flags:
+    """The few ticks that leap far out of a batch which is otherwise in order and carries on below them."""
+    leaps = arrivals - np.minimum.accumulate(arrivals[::-1])[::-1] > far
+    rest, count = arrivals[~leaps], np.count_nonzero(leaps)
+    if count and count < len(rest) and count <= max(_MAX_GLITCH, len(rest) // 10) and in_order(rest):
+        return np.asarray(leaps & (arrivals > rest[len(rest) // 2] + far))
+    return np.zeros(len(arrivals), np.bool_)
+
+
+def in_finer_unit(ticks: Ints, trusted: int, spec: Records) -> Flags:
+    """Sorted ticks that would carry on from `trusted`, at the declared rate, if read in a finer unit."""
+    period = spec["period"] * TICKS_PER_SECOND
+    earlier, ahead = ticks[ticks <= trusted], ticks[ticks > trusted + spec["far"]]
+    if len(earlier) > 1 and len(ahead) > 1 and np.median(np.diff(earlier)) < 10 * period:
+        step = np.median(np.diff(ahead))
+        for scale in _FINER_UNITS:
+            if 0.5 < step / scale / period < 2 and abs(ahead[0] // scale - trusted) <= spec["far"]:
+                return np.asarray(ticks >= ahead[0])
+    return np.zeros(len(ticks), np.bool_)
+
+
+def stranded(ticks: Ints, spec: Records) -> int:
+    """How many of a sensor's very first ticks stand alone, ages before it starts to report in earnest."""
+    steps = np.diff(ticks[: _MAX_GLITCH + 2])
+    alone = int(np.argmax(steps <= spec["far"])) if len(steps) else 0
+    return alone if alone and steps[alone - 1] > _STRANDED_FARS * spec["far"] else 0
+
+
+def in_order(ticks: Ints) -> bool:
+    return bool((ticks[1:] > ticks[:-1]).all())
+
+
+def vouch(layout: Layout, buffer: SampleBuffer, sensors: list[int], closed: int) -> list[int]:
+    """Trust doubted samples that are near the stream's oldest open time, or near its newest.
+
+    Returns the sensors that still have a sample in doubt.
+    """
+    tracks = buffer.tracks
+    newest = int(tracks["trusted"].max())
+    oldest = closed
+    if closed == NEVER and newest != NEVER:
+        oldest = int(buffer.ticks[tracks["start"][tracks["trusted"] != NEVER]].min())
+    remaining = []
+    for sensor in sensors:
+        doubted, reach = buffer.doubted(sensor).tolist(), int(layout.specs[sensor]["reach"])
+        near = [t for t in doubted if t < closed or min(abs(t - oldest), abs(t - newest)) <= reach]
+        if near:
+            tracks[sensor]["trusted"], tracks[sensor]["waived"] = near[-1], 0
+        if doubted[-1:] != near[-1:]:
+            remaining.append(sensor)
+    return remaining
+
+
+def last_known(
+    buffer: SampleBuffer, doubting: list[int], complete: int, far: int, before: int = FOREVER
+) -> int:
+    """The latest time that the stream is known to have reached, for judging a claim that time is complete.
+
+    Doubted samples count while they follow one another within `far`, or if there is nothing else to go by.
+    """
+    known = max(int(buffer.tracks["trusted"].max()), complete)
+    for tick in sorted(tick for sensor in doubting for tick in buffer.doubted(sensor).tolist()):
+        if tick <= before and (known == NEVER or known < tick <= known + far):
+            known = tick
+    return known
