@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Self
 
 import numpy as np
 
-from stream_fmm.align import jumps
-from stream_fmm.align.buffer import APPENDED, WINDOW_DUE, SampleBuffer, append, count_from, watermark
+from stream_fmm.align.buffer import APPENDED, WINDOW_DUE, SampleBuffer, append, count_from
+from stream_fmm.align.clock import Clock
 from stream_fmm.align.closing import closable, release
+from stream_fmm.align.context import Context
 from stream_fmm.align.features import measure
-from stream_fmm.align.grid import FOREVER, MAX_SECONDS, NEVER, to_seconds, to_ticks
+from stream_fmm.align.grid import FOREVER, MAX_SECONDS, TICKS_PER_SECOND, to_seconds
 from stream_fmm.align.health import SensorHealth, sensor_health
 from stream_fmm.align.history import History, file_receipts
 from stream_fmm.align.intake import NO_TIMES, Column, Intake, Samples
@@ -20,11 +22,10 @@ from stream_fmm.align.resets import Resets
 from stream_fmm.align.windows import Table, Windows
 from stream_fmm.archive import State
 from stream_fmm.arrays import Ints
-from stream_fmm.errors import FormatError, InputError, LimitError
+from stream_fmm.errors import FormatError, InputError
 
 MAX_PENDING = 20_000_000
 MAX_CLOCK_LEAD_SECONDS = 2 * 3600
-_MAX_FLUSH_LEAD = to_ticks(1800)
 
 _Closing = tuple[Ints, int, int, bool]
 
@@ -48,12 +49,15 @@ class TimeScaleAligner:
     def __init__(
         self, periods: Mapping[str, float], window: float | None = None, hop: float | None = None
     ) -> None:
-        self._use(make_layout(periods, window, hop))
+        self._layout = make_layout(periods, window, hop)
+        self._no_rows = Table.empty(self._layout)
+        self._buffer = SampleBuffer(len(periods))
+        self._history = History(len(periods))
+        self._context = Context(self._layout)
+        self._clock = Clock()
         self._resets = Resets()
         self._faults: dict[str, dict[str, int]] = {}
         self._reading = np.empty(1)
-        self._buffer = SampleBuffer(len(periods))
-        self._start_afresh()
 
     @property
     def periods(self) -> dict[str, float]:
@@ -74,17 +78,17 @@ class TimeScaleAligner:
     @property
     def pending(self) -> int:
         """How many samples lie after the last closed window."""
-        return count_from(self._buffer.tracks, self._buffer.ticks, self._closed)
+        return count_from(self._buffer.tracks, self._buffer.ticks, self._clock.closed)
 
     @property
     def newest(self) -> float | None:
         """The latest sample time that is not in doubt."""
-        return to_seconds(int(self._buffer.tracks["trusted"].max()))
+        return to_seconds(self._buffer.newest())
 
     @property
     def closed_until(self) -> float | None:
         """Samples before this time are late."""
-        return to_seconds(self._closed)
+        return to_seconds(self._clock.closed)
 
     @property
     def waiting_for(self) -> list[str]:
@@ -98,8 +102,12 @@ class TimeScaleAligner:
         Bad samples are left out and counted in `health`. Raises `InputError` for an unknown sensor.
         """
         index = self._index(sensor)
-        if isinstance(t, float | int) and isinstance(v, float | int) and not self._doubting:
-            buffer, specs, bounds = self._buffer, self._layout.specs, (self._closed, self._due, MAX_SECONDS)
+        if isinstance(t, float | int) and isinstance(v, float | int) and not self._clock.doubting:
+            buffer, specs, bounds = (
+                self._buffer,
+                self._layout.specs,
+                (self._clock.closed, self._clock.due, MAX_SECONDS),
+            )
             reading = self._reading
             reading[0] = v
             outcome = append(
@@ -108,7 +116,7 @@ class TimeScaleAligner:
             if outcome == APPENDED:
                 return Windows(self._no_rows)
             if outcome == WINDOW_DUE:
-                return self._close(self._closable(self._complete))
+                return self._close(self._closable())
         return self.ingest({sensor: (t, v)}).windows
 
     def advance(self, t: float) -> Windows:
@@ -118,10 +126,8 @@ class TimeScaleAligner:
         """
         if math.isnan(t):
             raise InputError("advance needs a time in seconds, not NaN")
-        tick = to_ticks(min(max(t, -MAX_SECONDS), MAX_SECONDS))
-        known = jumps.last_known(self._buffer, self._doubting, self._complete, FOREVER, before=tick)
-        self._complete = max(self._complete, self._bounded(tick, known))
-        return self._close(self._closable(self._complete))
+        self._clock.promise(self._layout, self._buffer, t)
+        return self._close(self._closable())
 
     def ingest(
         self,
@@ -137,26 +143,27 @@ class TimeScaleAligner:
         `now`, the caller's clock, are rejected. Raises `LimitError`, with nothing changed, if these samples
         would make more than `max_windows` windows or leave more than `max_pending` samples waiting.
         """
-        horizon = MAX_SECONDS if now is None else min(now + MAX_CLOCK_LEAD_SECONDS + 0.0, MAX_SECONDS)
-        intake = Intake(self._buffer)
-        before = self._doubting, self._complete, self._claimed
+        layout, buffer, clock = self._layout, self._buffer, self._clock
+        horizon = MAX_SECONDS if now is None else min(float(now) + MAX_CLOCK_LEAD_SECONDS, MAX_SECONDS)
+        intake, before = Intake(buffer), clock.fields()
         try:
-            intake.take(self._layout, self._history, samples, (self._closed, self._due, horizon))
-            if intake.screenings or self._doubting:
-                suspects = sorted({*self._doubting, *(screening.sensor for screening in intake.screenings)})
-                self._doubting = jumps.vouch(self._layout, self._buffer, suspects, self._closed)
-            if complete_until is not None and not self._believe(complete_until, horizon):
+            intake.take(layout, self._history, samples, (clock.closed, clock.due, horizon))
+            if intake.screenings or clock.doubting:
+                clock.vouch(layout, buffer, [screening.sensor for screening in intake.screenings])
+            if complete_until is not None and not clock.consider(layout, buffer, complete_until, horizon):
                 intake.faults.append(Fault("", "wild_complete_until", 1, complete_until))
-            closing = self._closable(self._complete, max_windows)
-            if closing[3] or len(self._buffer.ticks) > max_pending:
-                self._check_limits(intake, closing, max_pending)
+            numbers, closed, _, backlog = closing = self._closable(max_windows)
+            if backlog:
+                intake.check_windows(layout, clock.closed, clock.complete, len(numbers))
+            if len(buffer.ticks) > max_pending:
+                intake.check_pending(layout, closed, max_pending)
         except BaseException:
             intake.undo()
-            self._doubting, self._complete, self._claimed = before
+            self._clock = Clock(*before)
             raise
-        file_receipts(self._buffer.tracks, self._history.receipts)
-        result = Ingested(self._close(closing), intake.accepted, heard=intake.heard, backlog=closing[3])
-        if intake.faults:
+        file_receipts(buffer.tracks, self._history.receipts)
+        result = Ingested(self._close(closing), intake.accepted, heard=intake.heard, backlog=backlog)
+        if intake.faults or intake.screenings:
             self._report(intake, result)
         return result
 
@@ -170,8 +177,8 @@ class TimeScaleAligner:
         tracks["waived"][self._index(sensor)] = 1
         if tracks["waived"].all():
             tracks["waived"] = 0
-            self._complete = max(self._complete, int(tracks["trusted"].max()))
-        return self._close(self._closable(self._complete, max_windows))
+            self._clock.complete = max(self._clock.complete, self._buffer.newest())
+        return self._close(self._closable(max_windows))
 
     def add_sensor(self, name: str, period: float) -> None:
         """Declare one more sensor. Its features come after the others, and open windows wait for it."""
@@ -183,7 +190,7 @@ class TimeScaleAligner:
 
     def health(self) -> dict[str, SensorHealth]:
         """The condition of each sensor."""
-        present = max(int(self._buffer.tracks["trusted"].max()), self._complete)
+        present = max(self._buffer.newest(), self._clock.complete)
         return {
             name: sensor_health(self._layout, self._buffer, index, present, self._faults.get(name, {}))
             for name, index in self._layout.index.items()
@@ -195,12 +202,10 @@ class TimeScaleAligner:
             "periods": list(self._layout.periods.items()),
             "window": self.window,
             "hop": self.hop,
-            "closed": self._closed,
-            "complete": self._complete,
-            "claimed": self._claimed,
-            "doubting": list(self._doubting),
+            "clock": asdict(self._clock),
             "buffer": self._buffer.state(),
             "history": self._history.state(),
+            "context": self._context.state(),
             "spans": [list(span) for span in self._resets.spans],
             "strays": list(self._resets.strays),
             "faults": [(name, dict(reasons)) for name, reasons in self._faults.items()],
@@ -216,28 +221,12 @@ class TimeScaleAligner:
             raise FormatError(f"this is not the state of an aligner: {error!r}") from error
         return aligner
 
-    def _use(self, layout: Layout) -> None:
-        self._layout = layout
-        self._no_rows = Table(layout, np.empty(0), np.empty(0), np.empty((0, len(layout.feature_names))))
-
-    def _start_afresh(self) -> None:
-        """Forget the stream's time, keeping only the count of its samples."""
-        tracks = self._buffer.tracks
-        self._buffer = SampleBuffer(len(tracks))
-        self._buffer.tracks["released"] = tracks["released"] + tracks["count"]
-        self._history = History(len(tracks))
-        self._doubting: list[int] = []  # sensors with a sample beyond their trusted time
-        self._closed = NEVER  # samples before this tick are late
-        self._due = NEVER  # no window ends between `_closed` and this
-        self._complete = NEVER  # the sender has promised that nothing earlier is to come
-        self._claimed = NEVER  # the last such promise, if it was too far ahead to believe
-
     def _restore(self, state: State, layout: Layout) -> None:
-        self._use(layout)
+        self._layout, self._no_rows = layout, Table.empty(layout)
         self._buffer = SampleBuffer.from_state(state["buffer"], len(layout.sensors))
         self._history = History.from_state(state["history"], len(layout.sensors))
-        self._closed, self._complete, self._claimed = state["closed"], state["complete"], state["claimed"]
-        self._doubting = list(state["doubting"])
+        self._context = Context.from_state(state["context"], layout)
+        self._clock = Clock(**{**state["clock"], "doubting": tuple(state["clock"]["doubting"])})
         self._resets = Resets([list(span) for span in state["spans"]], list(state["strays"]))
         self._faults = {name: dict(reasons) for name, reasons in state["faults"]}
 
@@ -247,96 +236,66 @@ class TimeScaleAligner:
             raise InputError(f"unknown sensor {sensor!r}: {suggest(sensor, self._layout.sensors)}")
         return index
 
-    def _believe(self, complete_until: float, horizon: float) -> bool:
-        """Take the sender's word that time is complete, unless it leaps far past everything else known."""
-        if not -MAX_SECONDS < complete_until < horizon:
-            return False
-        tick, far = to_ticks(complete_until), self._layout.far
-        known = self._complete
-        if tick > known + far:
-            known = jumps.last_known(self._buffer, self._doubting, known, far)
-        if 0 < tick - self._claimed <= far:
-            known = tick
-        if known != NEVER and tick > known + max(far, _MAX_FLUSH_LEAD):
-            self._claimed = tick
-            return False
-        self._complete = max(self._complete, self._bounded(tick, known))
-        self._claimed = tick if self._complete < tick else NEVER
-        return True
-
-    def _bounded(self, tick: int, known: int) -> int:
-        """A promised tick, cut back to the last window with a sample if it lies far past the `known` time."""
-        if known == NEVER:
-            return tick if abs(tick) <= self._layout.far else NEVER
-        if tick <= known + self._layout.far:
-            return tick
-        newest = jumps.last_known(self._buffer, self._doubting, NEVER, FOREVER, before=known)
-        return NEVER if newest == NEVER else newest + to_ticks(self.window) + 1
-
-    def _closable(self, complete: int, max_windows: int | None = None) -> _Closing:
-        limit = FOREVER if max_windows is None else max_windows
-        return closable(
-            self._layout.grid, self._buffer.tracks, self._buffer.ticks, self._closed, complete, limit
-        )
-
-    def _check_limits(self, intake: Intake, closing: _Closing, max_pending: int) -> None:
-        numbers, closed, _, backlog = closing
-        grid, tracks, ticks = self._layout.grid, self._buffer.tracks, self._buffer.ticks
-        added = self._buffer.added_since(intake.mark)
-        if backlog and closable(grid, added, ticks, self._closed, self._complete, len(numbers))[3]:
-            raise LimitError(
-                f"these samples would make more than {len(numbers):,} windows: send fewer at a time"
-            )
-        # The sensors that hold windows back get twice the room, so that they can always catch up.
-        slowest = (tracks["trusted"] == watermark(tracks)) & (tracks["waived"] == 0)
-        room = max_pending * (2 if added["count"][slowest].any() else 1)
-        if count_from(added, ticks, closed) and count_from(tracks, ticks, closed) > room:
-            names = ", ".join(repr(self._layout.sensors[index]) for index in np.flatnonzero(slowest)[:5])
-            raise LimitError(
-                f"more than {max_pending:,} samples would be waiting for {names}: "
-                "send the sensors together, or say with complete_until how far the time is complete"
-            )
+    def _closable(self, max_windows: int | None = None) -> _Closing:
+        buffer, clock, limit = self._buffer, self._clock, FOREVER if max_windows is None else max_windows
+        return closable(self._layout.grid, buffer.tracks, buffer.ticks, clock.closed, clock.complete, limit)
 
     def _close(self, closing: _Closing) -> Windows:
-        numbers, closed, self._due, _ = closing
-        if closed == self._closed:
-            return Windows(self._no_rows)
-        layout, buffer, table = self._layout, self._buffer, self._no_rows
-        if len(numbers):
-            numbers = self._resets.claim(numbers, layout)
-            features = np.empty((len(numbers), len(layout.feature_names)))
-            edges = measure(
-                layout.grid,
-                layout.specs,
-                buffer.tracks,
-                buffer.ticks,
-                buffer.values,
-                buffer.blocks,
-                numbers,
-                features,
+        """Measure the windows, and let go of the samples that only they needed."""
+        layout, buffer, clock = self._layout, self._buffer, self._clock
+        numbers, closed, clock.due, _ = closing
+        table = self._measure(self._resets.claim(numbers, layout)) if len(numbers) else self._no_rows
+        if closed != clock.closed:
+            clock.closed = closed
+            if clock.doubting:
+                clock.vouch(layout, buffer, [])
+            held = release(
+                layout.grid, buffer.tracks, buffer.ticks, buffer.values, self._history.runs, closed
             )
-            table = Table(layout, edges[0], edges[1], features)
-        self._closed = closed
-        if self._doubting:
-            self._doubting = jumps.vouch(layout, buffer, self._doubting, closed)
-        buffer.shrink(
-            release(layout.grid, buffer.tracks, buffer.ticks, buffer.values, self._history.runs, closed)
-        )
+            buffer.shrink(held)
         return Windows(table)
+
+    def _measure(self, numbers: Ints) -> Table:
+        layout, buffer = self._layout, self._buffer
+        features = np.empty((len(numbers), len(layout.feature_names)))
+        arrays = measure(
+            layout.grid,
+            layout.specs,
+            buffer.tracks,
+            buffer.ticks,
+            buffer.values,
+            buffer.blocks,
+            numbers,
+            features,
+        )
+        self._context.extend(layout, numbers, features)
+        return Table(layout, *arrays, features)
 
     def _report(self, intake: Intake, result: Ingested) -> None:
         """Count the faults, and follow the clock if they show that it has gone back for good."""
-        for fault in intake.faults:
-            result.note(fault)
-            if fault.sensor in self._layout.index and fault.reason != "wild_complete_until":
+        layout, closed, strays = self._layout, self._clock.closed, []
+        for screening in intake.screenings:
+            if len(late := screening.late):
+                astray = self._resets.astray(late, closed, layout)
+                strays.append(late[astray])
+                screening.note("clock_reset", strays[-1] / TICKS_PER_SECOND)
+                screening.note("late", late[~astray] / TICKS_PER_SECOND)
+            for fault in screening.faults:
+                result.note(fault)
                 reasons = self._faults.setdefault(fault.sensor, {})
                 reasons[fault.reason] = reasons.get(fault.reason, 0) + fault.samples
-        if "clock_reset" in result.reasons and not result.accepted and not result.backlog:
-            behind = np.concatenate([screening.behind for screening in intake.screenings])
-            if self._resets.confirmed(behind, self._closed, self._layout):
-                result.windows = Windows.join(
-                    [result.windows, self.advance((self.newest or 0.0) + self.window)]
-                )
-                result.messages.append("the clock has stayed behind, so the stream follows it from here on")
-                self._resets.strays = []
-                self._start_afresh()
+        for fault in intake.faults:
+            result.note(fault)
+        alone = "clock_reset" in result.reasons and not result.accepted and not result.backlog
+        if alone and self._resets.confirmed(np.concatenate(strays), closed, layout):
+            result.windows = Windows.join([result.windows, self._restart()])
+            result.messages.append("the clock has stayed behind, so the stream follows it from here on")
+
+    def _restart(self) -> Windows:
+        """Close the open windows and forget the stream's time, keeping the counts of its samples."""
+        windows = self.advance((self.newest or 0.0) + self.window)
+        tracks = self._buffer.tracks
+        self._buffer, self._history = SampleBuffer(len(tracks)), History(len(tracks))
+        self._buffer.tracks["released"] = tracks["released"] + tracks["count"]
+        self._context, self._clock, self._resets.strays = Context(self._layout), Clock(), []
+        return windows

@@ -39,7 +39,7 @@ class SampleBuffer:
     __slots__ = ("_free", "_table", "blocks", "ticks", "tracks", "values")
 
     def __init__(self, sensors: int) -> None:
-        self._table = np.zeros((sensors, len(_TRACK)), np.int64)
+        self._table = np.zeros((sensors, _TRACK.itemsize // 8), np.int64)
         self.tracks: Records = self._table.view(_TRACK)[:, 0]
         self.tracks["trusted"] = self.tracks["changed"] = NEVER
         self._allocate(0)
@@ -53,6 +53,10 @@ class SampleBuffer:
         track = self.tracks[sensor]
         places = slice(track["start"], track["start"] + track["count"])
         return self.ticks[places], self.values[places]
+
+    def newest(self) -> int:
+        """The latest trusted tick of any sensor."""
+        return _newest(self.tracks)
 
     def doubted(self, sensor: int) -> Ints:
         """A sensor's ticks that lie beyond its trusted time."""
@@ -125,7 +129,7 @@ class SampleBuffer:
         self._free = 0
 
     def _repack(self, sizes: Ints) -> None:
-        """Move to new arrays. Large ones get as much again, so that one region can grow without the others."""
+        """Move to new arrays. Large ones get as much again, so that one region can grow alone."""
         ticks, values, places = self.ticks, self.values, int(sizes.sum())
         self._allocate(2 * places if places > _LARGE else places)
         self._move(sizes, ticks, values)
@@ -198,6 +202,14 @@ def watermark(tracks: Records) -> int:
     for sensor in range(len(tracks)):
         if not tracks[sensor].waived:
             tick = min(tick, tracks[sensor].trusted)
+    return tick
+
+
+@exact_kernel
+def _newest(tracks: Records) -> int:
+    tick = NEVER
+    for sensor in range(len(tracks)):
+        tick = max(tick, tracks[sensor].trusted)
     return tick
 
 

@@ -9,27 +9,21 @@ sensor's first sample, so the result does not depend on how the samples were spl
 import numpy as np
 
 from stream_fmm.align.compiling import Records, exact_kernel, finite_kernel
-from stream_fmm.align.grid import boundary, seek
+from stream_fmm.align.grid import TICKS_PER_SECOND, exact_edges, seek
+from stream_fmm.align.statistics import OWN, ROUGHNESS
 from stream_fmm.arrays import Floats, Ints
 
-STATISTICS = ("low", "high", "mean", "deviation", "trend", "roughness")
-OCTAVES = ("roughness2", "roughness4", "roughness8", "roughness16")
-LOW, HIGH, MEAN, DEVIATION, TREND, ROUGHNESS = range(6)
+MEAN, LOW, HIGH, DEVIATION, TREND, FIRST, LAST, FINEST_ROUGHNESS = range(8)
+_OWN = len(OWN)
 
 BLOCK = 64
-_SCALES = 1 + len(OCTAVES)
+_SCALES = len(ROUGHNESS)
 _LOOKBACK = 2**_SCALES - 1  # how far before a sample the widest step that ends on it begins
 _MIN_SHARED_SAMPLES = 4 * BLOCK
 
-# A summary: extremes, the sum, the sum of squares about the mean, and the summed steps at each scale.
+# A summary: extremes, the sum, the sum of squares about the mean, and the squared steps at each scale.
 _LOW, _HIGH, _SUM, _SQUARES, _STEPS = range(5)
 SUMMARY = _STEPS + _SCALES
-
-
-def statistics_for(samples_per_window: float) -> tuple[str, ...]:
-    """The statistics of a sensor that is declared to give so many samples a window."""
-    samples = samples_per_window * (1 + 1e-9)
-    return STATISTICS + tuple(name for k, name in enumerate(OCTAVES) if samples >= max(16, 4 << k))
 
 
 @exact_kernel
@@ -42,38 +36,42 @@ def measure(
     blocks: Floats,
     numbers: Ints,
     features: Floats,
-) -> Floats:
-    """Fill a row of `features` for each window number. Returns the windows' starts and ends, in two rows."""
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Fill a row of `features` for each window number. Returns starts, ends, and each sensor's extremes."""
     seconds, edges = np.empty((2, len(numbers))), np.empty((2, len(numbers)), np.int64)
     for row in range(len(numbers)):
-        for back in range(2):
-            edges[1 - back, row], seconds[1 - back, row] = boundary(grid, numbers[row], back)
+        for side, (tick, parts) in enumerate(exact_edges(grid, numbers[row])):
+            edges[side, row], seconds[side, row] = tick, (tick + parts / grid[0].parts) / TICKS_PER_SECOND
     overlapping = grid[0].window >= 2 * grid[0].hop
+    extremes, out = np.empty((2, len(numbers), len(tracks))), np.empty(_OWN)
     work, scratch = np.empty((3, SUMMARY)), np.empty((2, 2 * _MIN_SHARED_SAMPLES))
     for sensor in range(len(tracks)):
         spec, track = specs[sensor], tracks[sensor]
         first = stop = track.start
+        scales = max(spec.width - FINEST_ROUGHNESS, 0)
         for row in range(len(numbers)):
             first = seek(ticks, first, track.start + track.count, edges[0, row])
             stop = seek(ticks, max(first, stop), track.start + track.count, edges[1, row])
-            out = features[row, spec.column : spec.column + spec.width]
-            for column in range(len(out)):
+            for column in range(_OWN):
                 out[column] = np.nan
             if overlapping and stop - first >= _MIN_SHARED_SAMPLES:
-                _measure_by_blocks(tracks, sensor, values, first, stop, blocks, work, scratch, out)
-            elif stop > first:
+                _measure_by_blocks(tracks, sensor, values, first, stop, scales, blocks, work, scratch, out)
+            elif stop - first > 1:
                 if stop - first > scratch.shape[1]:
                     scratch = np.empty((2, 2 * (stop - first)))
-                _measure_directly(values[first:stop], work[0], scratch, out)
-            elif first > track.start and edges[1, row] - ticks[first - 1] <= spec.hold:
-                _measure_directly(values[first - 1 : first], work[0], scratch, out)
-    return seconds
+                _measure_directly(values[first:stop], scales, work[0], scratch, out)
+            elif stop > first or (stop > track.start and edges[1, row] - ticks[stop - 1] <= spec.hold):
+                out[MEAN] = out[LOW] = out[HIGH] = out[FIRST] = out[LAST] = values[stop - 1]
+            extremes[0, row, sensor], extremes[1, row, sensor] = out[LOW], out[HIGH]
+            for column in range(spec.width):
+                features[row, spec.column + column] = out[column]
+    return seconds[0], seconds[1], extremes[0], extremes[1]
 
 
 @finite_kernel
-def _measure_directly(samples: Floats, summary: Floats, scratch: Floats, out: Floats) -> None:
-    _summarise(samples, np.int64(0), len(out) - ROUGHNESS, scratch, summary)
-    _finish(summary, len(samples), _sum(samples[: len(samples) // 2]), out)
+def _measure_directly(samples: Floats, scales: int, summary: Floats, scratch: Floats, out: Floats) -> None:
+    _summarise(samples, len(samples), scales, scratch, summary)
+    _finish(samples, scales, summary, _sum(samples[: len(samples) // 2]), out)
 
 
 @finite_kernel
@@ -83,24 +81,27 @@ def _measure_by_blocks(
     values: Floats,
     first: int,
     stop: int,
+    scales: int,
     blocks: Floats,
     work: Floats,
     scratch: Floats,
     out: Floats,
 ) -> None:
     """Combine the summaries of a head, of whole blocks and of a tail. No step reaches out of the window."""
-    track, scales = tracks[sensor], len(out) - ROUGHNESS
+    track = tracks[sensor]
     head, tail, summary = work[0], work[1], work[2]
     origin = track.start - track.released
     inner = first + _LOOKBACK + (origin - first - _LOOKBACK) % BLOCK
     outer = stop - 1 - (stop - 1 - origin) % BLOCK
     for place in range(max(inner, track.summarised), outer, BLOCK):
-        _summarise(values[place - _LOOKBACK : place + BLOCK], np.int64(_LOOKBACK), scales, scratch, summary)
+        _summarise(
+            values[place - _LOOKBACK : place + BLOCK], min(BLOCK, outer - place), scales, scratch, summary
+        )
         for field in range(SUMMARY):
             blocks[field, place // BLOCK] = summary[field]
     track.summarised = outer
-    _summarise(values[first:inner], np.int64(0), scales, scratch, head)
-    _summarise(values[outer - _LOOKBACK : stop], np.int64(_LOOKBACK), scales, scratch, tail)
+    _summarise(values[first:inner], inner - first, scales, scratch, head)
+    _summarise(values[outer - _LOOKBACK : stop], stop - outer, scales, scratch, tail)
 
     left, right = inner // BLOCK, outer // BLOCK
     summary[_LOW] = min(head[_LOW], tail[_LOW], _extremes(blocks[_LOW, left:right])[0])
@@ -116,28 +117,30 @@ def _measure_by_blocks(
     middle = first + (stop - first) // 2
     edge = middle - (middle - origin) % BLOCK
     first_half = head[_SUM] + _sum(blocks[_SUM, left : edge // BLOCK]) + _sum(values[edge:middle])
-    _finish(summary, stop - first, first_half, out)
+    _finish(values[first:stop], scales, summary, first_half, out)
 
 
 @finite_kernel
-def _finish(summary: Floats, count: int, first_half: float, out: Floats) -> None:
-    """Turn a summary into features, leaving alone those that need more samples."""
+def _finish(samples: Floats, scales: int, summary: Floats, first_half: float, out: Floats) -> None:
+    """Turn the summary of two or more samples into features, leaving alone those that need more."""
+    count = len(samples)
+    out[FIRST], out[LAST] = samples[0], samples[-1]
     varies = summary[_LOW] < summary[_HIGH]
     out[LOW], out[HIGH] = summary[_LOW], summary[_HIGH]
     out[MEAN] = min(max(summary[_SUM] / count, summary[_LOW]), summary[_HIGH])
     out[DEVIATION] = np.sqrt(summary[_SQUARES] / count) if varies else 0.0
     half = count // 2
     out[TREND] = (summary[_SUM] - first_half) / (count - half) - first_half / half if varies else 0.0
-    out[ROUGHNESS] = 0.0
-    for scale in range(len(out) - ROUGHNESS):
+    for scale in range(scales):
         steps = count - (2 << scale) + 1
         if steps > 0:
-            out[ROUGHNESS + scale] = summary[_STEPS + scale] / (steps << scale)
+            out[FINEST_ROUGHNESS + scale] = np.sqrt(summary[_STEPS + scale] / steps) / (1 << scale)
 
 
 @finite_kernel
-def _summarise(samples: Floats, lookback: int, scales: int, scratch: Floats, summary: Floats) -> None:
-    """Summarise `samples[lookback:]`, with the steps that end on one of them."""
+def _summarise(samples: Floats, count: int, scales: int, scratch: Floats, summary: Floats) -> None:
+    """Summarise the last `count` samples, with the steps that end on one of them."""
+    lookback = len(samples) - count
     own = samples[lookback:]
     summary[_LOW], summary[_HIGH] = _extremes(own)
     summary[_SUM] = _sum(own)
@@ -184,5 +187,5 @@ def _squares(samples: Floats, centre: float) -> float:
 def _distance(samples: Floats, others: Floats) -> float:
     total = 0.0
     for k in range(len(samples)):
-        total += abs(samples[k] - others[k])
+        total += (samples[k] - others[k]) ** 2
     return total

@@ -1,8 +1,8 @@
 """The time axis: integer ticks, and where each window starts and ends on it.
 
-Window number k ends at k * hop. Hop and window are kept as fractions of ticks, so a hop of 1/3 s never drifts.
-Sample times round to the nearest tick and boundaries round down, so a sample that is on a boundary but for
-floating-point error always opens the later window.
+Window number k ends at k * hop. Hop and window are kept as fractions of ticks, so a hop of 1/3 s never
+drifts. Sample times round to the nearest tick and boundaries round down, so a sample that is on a boundary
+but for floating-point error always opens the later window.
 """
 
 import math
@@ -42,22 +42,24 @@ def make_grid(window: float, hop: float) -> Records:
 
 
 @exact_kernel
-def boundary(grid: Records, number: int, back: int) -> tuple[int, float]:
-    """The end (`back` 0) or start (`back` 1) of a window, as a tick and in seconds."""
+def exact_edges(grid: Records, number: int) -> tuple[tuple[int, int], tuple[int, int]]:
+    """A window's start and end, each as a tick and the parts left over."""
     axis = grid[0]
-    tick = number * axis.hop - back * axis.window
+    end = number * axis.hop
     if axis.parts == 1:
-        return tick, tick / TICKS_PER_SECOND
+        return (end - axis.window, 0), (end, 0)
     rounds, rest = divmod(number, axis.parts)
-    carried, parts = divmod(rest * axis.hop_parts - back * axis.window_parts, axis.parts)
-    tick += rounds * axis.hop_parts + carried
-    return tick, (tick + parts / axis.parts) / TICKS_PER_SECOND
+    carried, end_parts = divmod(rest * axis.hop_parts, axis.parts)
+    end += rounds * axis.hop_parts + carried
+    borrowed, start_parts = divmod(end_parts - axis.window_parts, axis.parts)
+    return (end - axis.window + borrowed, start_parts), (end, end_parts)
 
 
 @exact_kernel
 def window_edges(grid: Records, number: int) -> tuple[int, int]:
     """The first tick of a window, and the first after it."""
-    return boundary(grid, number, np.int64(1))[0], boundary(grid, number, np.int64(0))[0]
+    start, end = exact_edges(grid, number)
+    return start[0], end[0]
 
 
 @exact_kernel

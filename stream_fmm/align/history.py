@@ -1,7 +1,7 @@
 """A small memory of samples that have left the buffer, to tell a retry from a late sample.
 
-Evenly spaced times are kept as runs, so a steady sensor's whole life fits in a few numbers. Jittered times use
-the runs up quickly, so the latest batches are also known by a receipt.
+Evenly spaced times are kept as runs, so a steady sensor's whole life fits in a few numbers. Jittered times
+use the runs up quickly, so the latest batches are also known by a receipt.
 """
 
 import numpy as np

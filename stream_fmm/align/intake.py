@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from stream_fmm.align.buffer import IRREGULAR, NO_ROOM, SampleBuffer, append
+from stream_fmm.align.buffer import IRREGULAR, NO_ROOM, SampleBuffer, append, count_from, watermark
+from stream_fmm.align.closing import closable
 from stream_fmm.align.history import History
 from stream_fmm.align.layout import Layout
 from stream_fmm.align.report import Fault
 from stream_fmm.align.screening import Screening
-from stream_fmm.errors import InputError
+from stream_fmm.errors import InputError, LimitError
 
 Column = float | Sequence[float | None] | np.ndarray[Any, Any] | None
 Samples = Mapping[str, tuple[Column, Column]]
@@ -22,11 +23,11 @@ NO_TIMES = np.empty(0)
 class Intake:
     """Appends plain batches straight away, and hands the others to a `Screening`."""
 
-    __slots__ = ("_buffer", "accepted", "faults", "heard", "mark", "screenings")
+    __slots__ = ("_buffer", "_mark", "accepted", "faults", "heard", "screenings")
 
     def __init__(self, buffer: SampleBuffer) -> None:
         self._buffer = buffer
-        self.mark = buffer.mark()
+        self._mark = buffer.mark()
         self.accepted = 0
         self.heard: list[str] = []
         self.faults: list[Fault] = []
@@ -52,16 +53,33 @@ class Intake:
                 screening = Screening(layout, buffer, history, sensor)
                 self.screenings.append(screening)
                 screening.run(times, values, bounds[0], bounds[2])
-                self.faults += screening.faults
                 accepted = screening.accepted
             if accepted:
                 self.accepted += accepted
                 self.heard.append(layout.sensors[sensor])
 
+    def check_windows(self, layout: Layout, closed: int, complete: int, limit: int) -> None:
+        """Refuse samples that would by themselves make too many windows."""
+        added = self._buffer.added_since(self._mark)
+        if closable(layout.grid, added, self._buffer.ticks, closed, complete, limit)[3]:
+            raise LimitError(f"these samples would make more than {limit:,} windows: send fewer at a time")
+
+    def check_pending(self, layout: Layout, closed: int, limit: int) -> None:
+        """Refuse to let too many samples wait. Sensors that lag get twice the room, to catch up."""
+        tracks, ticks, added = self._buffer.tracks, self._buffer.ticks, self._buffer.added_since(self._mark)
+        slowest = (tracks["trusted"] == watermark(tracks)) & (tracks["waived"] == 0)
+        room = 2 * limit if added["count"][slowest].any() else limit
+        if count_from(added, ticks, closed) and count_from(tracks, ticks, closed) > room:
+            names = ", ".join(repr(layout.sensors[index]) for index in np.flatnonzero(slowest)[:5])
+            raise LimitError(
+                f"more than {limit:,} samples would be waiting for {names}: "
+                "send the sensors together, or say with complete_until how far the time is complete"
+            )
+
     def undo(self) -> None:
         for screening in self.screenings:
             screening.undo()
-        self._buffer.rewind(self.mark)
+        self._buffer.rewind(self._mark)
 
     def _read(self, layout: Layout, samples: Samples) -> list[tuple[int, Any, float, Any]]:
         """Check the shape of everything before anything is changed: (sensor, times, origin, values)."""

@@ -1,15 +1,13 @@
 """Telling a real pause from a wrong timestamp.
 
-A sample that jumps ahead is held in doubt: it stays in the buffer but closes no window. It comes to be trusted
-when other samples or the sender confirm its time, and is dropped when its sensor carries on from before it.
+A sample that jumps ahead is held in doubt: it stays in the buffer but closes no window. It is trusted once
+other samples or the sender confirm its time, and is dropped if its sensor carries on from before it.
 """
 
 import numpy as np
 
-from stream_fmm.align.buffer import SampleBuffer
 from stream_fmm.align.compiling import Records
-from stream_fmm.align.grid import FOREVER, NEVER, TICKS_PER_SECOND
-from stream_fmm.align.layout import Layout
+from stream_fmm.align.grid import NEVER, TICKS_PER_SECOND
 from stream_fmm.arrays import Flags, Ints
 
 _RHYTHM_SPREAD = 4
@@ -58,38 +56,3 @@ def stranded(ticks: Ints, spec: Records) -> int:
 
 def in_order(ticks: Ints) -> bool:
     return bool((ticks[1:] > ticks[:-1]).all())
-
-
-def vouch(layout: Layout, buffer: SampleBuffer, sensors: list[int], closed: int) -> list[int]:
-    """Trust doubted samples that are near the stream's oldest open time, or near its newest.
-
-    Returns the sensors that still have a sample in doubt.
-    """
-    tracks = buffer.tracks
-    newest = int(tracks["trusted"].max())
-    oldest = closed
-    if closed == NEVER and newest != NEVER:
-        oldest = int(buffer.ticks[tracks["start"][tracks["trusted"] != NEVER]].min())
-    remaining = []
-    for sensor in sensors:
-        doubted, reach = buffer.doubted(sensor).tolist(), int(layout.specs[sensor]["reach"])
-        near = [t for t in doubted if t < closed or min(abs(t - oldest), abs(t - newest)) <= reach]
-        if near:
-            tracks[sensor]["trusted"], tracks[sensor]["waived"] = near[-1], 0
-        if doubted[-1:] != near[-1:]:
-            remaining.append(sensor)
-    return remaining
-
-
-def last_known(
-    buffer: SampleBuffer, doubting: list[int], complete: int, far: int, before: int = FOREVER
-) -> int:
-    """The latest time that the stream is known to have reached, for judging a claim that time is complete.
-
-    Doubted samples count while they follow one another within `far`, or if there is nothing else to go by.
-    """
-    known = max(int(buffer.tracks["trusted"].max()), complete)
-    for tick in sorted(tick for sensor in doubting for tick in buffer.doubted(sensor).tolist()):
-        if tick <= before and (known == NEVER or known < tick <= known + far):
-            known = tick
-    return known

@@ -6,8 +6,8 @@ from numbers import Real
 
 import numpy as np
 
-from stream_fmm.align.features import statistics_for
 from stream_fmm.align.grid import TICKS_PER_SECOND, make_grid, to_ticks
+from stream_fmm.align.statistics import statistics_for
 from stream_fmm.errors import InputError
 
 MIN_SECONDS = 1 / TICKS_PER_SECOND
@@ -22,7 +22,7 @@ _SPEC = np.dtype(
         ("reach", np.int64),  # a longer step in time is a jump, which other samples must confirm
         ("far", np.int64),  # a longer jump is presumed wrong until they do
         ("column", np.int64),  # the sensor's first feature
-        ("width", np.int64),  # how many features it has
+        ("width", np.int64),  # how many it has, not counting those of context
     ]
 )
 
@@ -39,16 +39,20 @@ class Layout:
         self.grid = make_grid(window, hop)
         self.specs = np.empty(len(periods), _SPEC)
         names: list[str] = []
+        slow = []
         for index, (sensor, period) in enumerate(periods):
-            statistics = statistics_for(window / period)
+            own, context = statistics_for(window / period)
             reach, far = max(10 * period, window + hop), max(1000 * period, 10 * (window + hop))
             tolerances = map(to_ticks, (HOLD_PERIODS * period, reach, far))
-            self.specs[index] = (period, *tolerances, len(names), len(statistics))
-            names += [f"{sensor} {statistic}" for statistic in statistics]
+            self.specs[index] = (period, *tolerances, len(names), len(own))
+            names += [f"{sensor} {statistic}" for statistic in own + context]
+            slow.append(bool(context))
         self.feature_names = tuple(names)
-        self.columns = self.specs["column"].copy()
-        self.reach = int(self.specs["reach"].max())
+        self.slow_specs = self.specs[slow]
+        self.sensor_reach: list[int] = self.specs["reach"].tolist()
         self.far = int(self.specs["far"].max())
+        self.stride = max(round(window / hop), 1)
+        """Windows this many hops apart do not overlap, or hardly."""
 
 
 _shared_layout = lru_cache(maxsize=256)(Layout)

@@ -10,10 +10,13 @@ Outcome = Literal["duplicates", "late", "rejected"]
 
 REASONS: dict[str, tuple[Outcome | None, str]] = {
     "duplicate": ("duplicates", "repeated a time already received; the first value stands"),
-    "late": ("late", "came after their window closed; send samples in time order, and before complete_until"),
+    "late": (
+        "late",
+        "came after their window closed; send samples in time order, or a new stream if the clock was reset",
+    ),
     "clock_reset": (
         "late",
-        "lie far behind the stream; if the device's clock was reset, correct it or start a new stream",
+        "lie far back, as if the device's clock was reset; if it stays so, the stream will follow it",
     ),
     "not_finite": ("rejected", "had a null, NaN or infinite value"),
     "absurd_value": ("rejected", "had a magnitude of 1e30 or more, which is taken for an error code"),

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stream_fmm.align.grid import first_ending_after, to_ticks
+from stream_fmm.align.grid import to_ticks, window_edges
 from stream_fmm.align.layout import Layout
-from stream_fmm.arrays import Ints
+from stream_fmm.arrays import Flags, Ints
 
 _MAX_SPANS = 16
 _MIN_CALLS = 3
@@ -25,9 +25,9 @@ class Resets:
 
     def claim(self, numbers: Ints, layout: Layout) -> Ints:
         """Record these rising window numbers, and return those that have not been given before."""
-        pause = layout.far // max(to_ticks(layout.hop), 1)
-        if self.spans and 0 < numbers[0] - self.spans[-1][1] <= pause - (numbers[-1] - numbers[0]):
-            self.spans[-1][1] = int(numbers[-1])
+        pause, newest = layout.far // to_ticks(layout.hop), numbers.item(-1)
+        if self.spans and newest - pause <= self.spans[-1][1] < numbers.item(0):
+            self.spans[-1][1] = newest
             return numbers
         for first, last in self.spans:
             if len(numbers) and numbers[0] <= last:
@@ -36,22 +36,29 @@ class Resets:
             self._add(numbers, pause)
         return numbers
 
-    def confirmed(self, behind: Ints, closed: int, layout: Layout) -> bool:
-        """Weigh one call's ticks from far behind. True once they alone have run on through unused time."""
-        first, last = int(behind.min()), int(behind.max())
-        number = first_ending_after(layout.grid, last)
-        if any(start <= number <= stop for start, stop in self.spans):
-            self.strays = []
-        elif self.strays and self.strays[0] == closed and abs(first - self.strays[2]) <= layout.far:
+    def astray(self, late: Ints, closed: int, layout: Layout) -> Flags:
+        """Which late ticks lie far behind the stream, in time that has had no windows."""
+        astray = late < closed - layout.far
+        for start, end in self._edges(layout) if astray.any() else ():
+            astray &= (late < start) | (late >= end)
+        return astray
+
+    def confirmed(self, ticks: Ints, closed: int, layout: Layout) -> bool:
+        """Weigh one call's stray ticks. True once such ticks alone have run on for long enough."""
+        first, last = int(ticks.min()), int(ticks.max())
+        if self.strays and self.strays[0] == closed and abs(first - self.strays[2]) <= layout.far:
             self.strays[2:] = max(last, self.strays[2]), self.strays[3] + (last > self.strays[2])
         else:
             self.strays = [closed, first, last, 1]
-        if not self.strays:
-            return False
         _, first, last, calls = self.strays
-        return calls >= _MIN_CALLS and last - first >= to_ticks(
-            max(_MIN_SECONDS, _MIN_WINDOWS * layout.window)
-        )
+        # A clock that is back where the stream once left off has been put right, and needs less proof.
+        resumed = any(0 <= first - end <= layout.far for _, end in self._edges(layout))
+        seconds = max(_MIN_WINDOWS * layout.window, 0 if resumed else _MIN_SECONDS)
+        return calls >= _MIN_CALLS and last - first >= to_ticks(seconds)
+
+    def _edges(self, layout: Layout) -> list[tuple[int, int]]:
+        grid = layout.grid
+        return [(window_edges(grid, first - 1)[1], window_edges(grid, last)[1]) for first, last in self.spans]
 
     def _add(self, numbers: Ints, pause: int) -> None:
         breaks = np.flatnonzero(np.diff(numbers) > pause)

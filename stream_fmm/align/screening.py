@@ -19,8 +19,8 @@ class Screening:
         self.sensor = sensor
         self.accepted = 0
         self.faults: list[Fault] = []
-        self.behind: Ints = np.empty(0, np.int64)
-        """The ticks that lay far behind the stream."""
+        self.late: Ints = np.empty(0, np.int64)
+        """The ticks that came too late. The caller counts them, as it can tell if the clock was reset."""
         self._name = layout.sensors[sensor]
         self._spec = layout.specs[sensor]
         self._buffer = buffer
@@ -38,7 +38,7 @@ class Screening:
         if len(ticks):
             calm = self._without("wild_time", jumps.glitches(ticks, self._spec["far"]), ticks)
             self._merge(ticks[calm], values[calm])
-            if not any(fault.reason in ("late", "clock_reset") for fault in self.faults):
+            if not len(self.late):
                 self._buffer.tracks[self.sensor]["receipt"] = receipt
 
     def undo(self) -> None:
@@ -60,7 +60,7 @@ class Screening:
         }
         unexplained = np.ones(len(bad_times), np.bool_)
         for reason, failed in checks.items():
-            self._note(reason, bad_times[failed & unexplained])
+            self.note(reason, bad_times[failed & unexplained])
             unexplained &= ~failed
         return times[sound], values[sound]
 
@@ -78,10 +78,7 @@ class Screening:
             released = ticks[late] < held[0] if len(held) else False
             repeated[late] = released & (retried | self._history.holds(self.sensor, ticks[late]))
             late &= ~repeated
-            behind = late & (ticks < closed - self._spec["far"])
-            self.behind = ticks[behind]
-            self._without("clock_reset", behind, ticks)
-            self._without("late", late & ~behind, ticks)
+            self.late = ticks[late]
         return self._without("duplicate", repeated, ticks) & ~late
 
     def _merge(self, arrivals: Ints, values: Floats) -> None:
@@ -123,7 +120,7 @@ class Screening:
         )
 
     def _count(self, ticks: Ints, new: Flags, misread: Flags, wild: Flags, before: int, after: int) -> None:
-        """Count each new sample once, and each earlier one that was reported as accepted and is now dropped."""
+        """Count each new sample once, and each dropped one that an earlier call reported as accepted."""
         counted = new & self._without("time_unit", new & misread, ticks)
         counted &= self._without("wild_time", counted & wild, ticks)
         counted &= self._without("unconfirmed_jump", counted & self._far_beyond(ticks, after), ticks)
@@ -136,9 +133,9 @@ class Screening:
     def _without(self, reason: str, faulty: Flags, ticks: Ints) -> Flags:
         """Note the faulty ticks, and return the mask of the others."""
         if np.count_nonzero(faulty):
-            self._note(reason, ticks[faulty] / TICKS_PER_SECOND)
+            self.note(reason, ticks[faulty] / TICKS_PER_SECOND)
         return ~faulty
 
-    def _note(self, reason: str, times: Floats) -> None:
+    def note(self, reason: str, times: Floats) -> None:
         if len(times):
             self.faults.append(Fault(self._name, reason, len(times), float(times[0])))

@@ -7,7 +7,6 @@ from typing import NamedTuple, SupportsIndex, overload
 
 import numpy as np
 
-from stream_fmm.align.features import HIGH, LOW
 from stream_fmm.align.layout import Layout
 from stream_fmm.arrays import Floats
 from stream_fmm.errors import InputError
@@ -20,7 +19,19 @@ class Table(NamedTuple):
     layout: Layout
     starts: Floats
     ends: Floats
+    lows: Floats
+    highs: Floats
     features: Floats
+
+    @classmethod
+    def empty(cls, layout: Layout) -> "Table":
+        by_sensor = np.empty((0, len(layout.sensors)))
+        return cls(
+            layout, np.empty(0), np.empty(0), by_sensor, by_sensor, np.empty((0, len(layout.feature_names)))
+        )
+
+    def rows(self, rows: slice) -> "Table":
+        return Table(self.layout, *(np.ascontiguousarray(array[rows]) for array in self[1:]))
 
 
 class Window:
@@ -45,19 +56,18 @@ class Window:
     def features(self) -> dict[str, float]:
         """What `learn_one` takes. Features that could not be measured are left out."""
         if not hasattr(self, "_features"):
-            named = zip(self._table.layout.feature_names, self._values(), strict=True)
+            named = zip(
+                self._table.layout.feature_names, self._table.features[self._row].tolist(), strict=True
+            )
             self._features = {name: value for name, value in named if not math.isnan(value)}
         return self._features
 
     @property
     def intervals(self) -> dict[str, Interval]:
         """The range of each sensor that is not missing."""
-        layout, values = self._table.layout, self._values()
-        return {
-            sensor: Interval(values[column + LOW], values[column + HIGH])
-            for sensor, column in zip(layout.sensors, layout.columns.tolist(), strict=True)
-            if not math.isnan(values[column + LOW])
-        }
+        table, row = self._table, self._row
+        ranges = zip(table.layout.sensors, table.lows[row].tolist(), table.highs[row].tolist(), strict=True)
+        return {sensor: Interval(low, high) for sensor, low, high in ranges if not math.isnan(low)}
 
     @property
     def missing(self) -> list[str]:
@@ -68,7 +78,9 @@ class Window:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Window):
             return NotImplemented
-        return (self.start, self.end, self.features) == (other.start, other.end, other.features)
+        return all(
+            getattr(self, part) == getattr(other, part) for part in ("start", "end", "intervals", "features")
+        )
 
     def __hash__(self) -> int:
         return hash((self.start, self.end))
@@ -77,10 +89,6 @@ class Window:
         return (
             f"Window(start={self.start}, end={self.end}, intervals={self.intervals}, missing={self.missing})"
         )
-
-    def _values(self) -> list[float]:
-        values: list[float] = self._table.features[self._row].tolist()
-        return values
 
 
 class Windows(list[Window]):
@@ -118,12 +126,12 @@ class Windows(list[Window]):
     @property
     def lows(self) -> Floats:
         """The lowest value of each of `sensors`, with NaN where it is missing."""
-        return self._current().features.take(self._table.layout.columns + LOW, axis=1)
+        return self._current().lows
 
     @property
     def highs(self) -> Floats:
         """The highest values, laid out like `lows`."""
-        return self._current().features.take(self._table.layout.columns + HIGH, axis=1)
+        return self._current().highs
 
     @property
     def missing(self) -> list[list[str]]:
@@ -140,21 +148,15 @@ class Windows(list[Window]):
     def __getitem__(self, index: slice) -> "Windows": ...
     def __getitem__(self, index: SupportsIndex | slice) -> "Window | Windows":
         if isinstance(index, slice):
-            return Windows(_rows(self._current(), index))
+            return Windows(self._current().rows(index))
         return super().__getitem__(index)
 
     def _current(self) -> Table:
         """The table, made again if the list has been changed."""
         if self != self._tabled:
-            rows = [_rows(window._table, slice(window._row, window._row + 1)) for window in self]
-            self._table, self._tabled = _stack([_rows(self._table, slice(0)), *rows]), list(self)
+            rows = [window._table.rows(slice(window._row, window._row + 1)) for window in self]
+            self._table, self._tabled = _stack([self._table.rows(slice(0)), *rows]), list(self)
         return self._table
-
-
-def _rows(table: Table, rows: slice) -> Table:
-    return Table(
-        table.layout, table.starts[rows], table.ends[rows], np.ascontiguousarray(table.features[rows])
-    )
 
 
 def _stack(tables: list[Table]) -> Table:
