@@ -1,9 +1,10 @@
 """What the server answers: plain dictionaries, ready for JSON. Times are epoch seconds."""
 
-from typing import Any, Literal, NotRequired
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+from stream_fmm.align import SensorHealth
 from stream_fmm.inputs import Label
 from stream_fmm.results import Explanation, Prediction, Rule
 
@@ -59,6 +60,12 @@ class SamplesReply(SampleCounts):
     """What became of the samples, and the answers for the windows that they closed."""
 
     predictions: list[WindowPrediction]
+
+
+class WriteReport(SampleCounts):
+    """What became of the samples of many streams. `refused` counts the streams that were past a limit."""
+
+    refused: int
 
 
 class PredictionPage(TypedDict):
@@ -168,7 +175,7 @@ class StreamSummary(TypedDict):
     windows: int
     first_start: float | None
     open_label: LabelRecord | None
-    sensors: dict[str, Any]
+    sensors: dict[str, SensorHealth]
 
 
 class StreamPage(TypedDict):

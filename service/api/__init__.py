@@ -1,0 +1,1 @@
+"""The HTTP front end. A request passes `gate`, then `shortcut` or FastAPI, then a function in `routes`."""

@@ -1,0 +1,1 @@
+"""The routes. Each parses its request, gives the owner one command, and replies."""

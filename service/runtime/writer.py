@@ -1,0 +1,129 @@
+"""The one writer of a model.
+
+Every command goes through the same steps:
+
+1. If it carries an Idempotency-Key that is known, return the stored reply.
+2. Wait for the model's turn, and run the command's handler on the state in memory.
+3. Hand its rows, journal entries and reply to the committer as one change, and end the turn.
+4. Wait until that change and all earlier ones are synced. Reads and refusals wait too.
+
+If a commit fails, or a handler fails halfway, memory is ahead of the disk. The writer is then spent, and the
+hub replaces it with one loaded from the store.
+"""
+
+import asyncio
+from typing import Any
+
+from service.commands import Command, Configure, Import, Retry
+from service.errors import NotFound, Refusal, Unavailable
+from service.runtime.state import BOOKS, ModelState
+from service.runtime.turn import HANDLERS, Later, Resources, Turn
+from service.store import records
+from service.store.commits import Channel
+from stream_fmm.errors import StreamFMMError
+
+# A journal that would take longer than this to repeat gives way to snapshots before the command is answered.
+_LARGEST_DEBT_SECONDS = 2.0
+
+
+class Spent(Unavailable):
+    """The command was not started, and can be given to the writer that replaces this one."""
+
+
+class ModelWriter:
+    """Runs a model's commands one at a time."""
+
+    def __init__(self, resources: Resources, state: ModelState) -> None:
+        self.state = state
+        self.waiting = 0
+        self._resources = resources
+        self._channel = Channel()
+        self._lock = asyncio.Lock()
+        self._retired = False
+        self._keys_in_use: dict[bytes, asyncio.Event] = {}
+
+    @property
+    def spent(self) -> bool:
+        return self._retired or self._channel.failure is not None
+
+    @property
+    def blank(self) -> bool:
+        """Its model is surely not in the store, and nobody is about to make it."""
+        return not (self.state.exists or self.waiting or self._channel.unsynced or self._channel.failure)
+
+    async def execute(self, command: Command[Any], retry: Retry | None = None) -> Any:
+        self.waiting += 1
+        try:
+            return await (self._run(command, None) if retry is None else self._run_once(command, retry))
+        finally:
+            self.waiting -= 1
+
+    async def drain(self) -> None:
+        """Wait until nothing that this writer began can still reach the store."""
+        async with self._lock:
+            self._retired = True
+        if not self._channel.failure:
+            await self._resources.committer.synced(self._channel)
+
+    async def _run_once(self, command: Command[Any], retry: Retry) -> Any:
+        while (in_use := self._keys_in_use.get(retry.key)) is not None:
+            await in_use.wait()
+        finished = self._keys_in_use[retry.key] = asyncio.Event()
+        try:
+            resources = self._resources
+            known = await resources.look_up(records.find_reply, resources.database, self.state.id, retry.key)
+            if known is None:
+                return await self._run(command, retry)
+            if known[0] != retry.request:
+                raise Refusal(
+                    "Idempotency-Key: it was already used for another request; give this one a new key"
+                )
+            return known[1]
+        finally:
+            del self._keys_in_use[retry.key]
+            finished.set()
+
+    async def _run(self, command: Command[Any], retry: Retry | None) -> Any:
+        committer = self._resources.committer
+        try:
+            async with self._lock:
+                result, committed = await self._take_turn(command, retry)
+        except StreamFMMError as error:
+            if not isinstance(error, Spent):
+                await committer.synced(self._channel)
+            raise
+        await (committed or committer.synced(self._channel))
+        return await self._resources.work(result.finish) if isinstance(result, Later) else result
+
+    async def _take_turn(
+        self, command: Command[Any], retry: Retry | None
+    ) -> tuple[Any, asyncio.Future[None] | None]:
+        state = self.state
+        if self.spent:
+            raise Spent(f"model {state.name!r} is being loaded again: send the request again")
+        if not state.exists and not isinstance(command, Configure | Import):
+            raise no_such_model(state.name)
+        turn = Turn(self._resources, state, self._channel)
+        try:
+            result = await HANDLERS[type(command)](turn, command)
+            if retry is not None:
+                turn.records.add_reply(retry, result)
+            if not turn.change:
+                return result, None
+            if max(state.debts) > _LARGEST_DEBT_SECONDS:
+                await self._resources.work(self._settle_debts, turn)
+        except BaseException as error:
+            self._retired = self._retired or bool(turn.change) or not isinstance(error, StreamFMMError)
+            raise
+        state.save_ledger(turn.change)
+        self._retired = self._retired or not state.exists
+        return result, self._resources.committer.submit(self._channel, turn.change)
+
+    def _settle_debts(self, turn: Turn) -> None:
+        for book in BOOKS:
+            if self.state.exists and self.state.debts[book] > _LARGEST_DEBT_SECONDS:
+                self.state.save_book(turn.change, book)
+
+
+def no_such_model(name: str) -> NotFound:
+    return NotFound(f"there is no model {name!r}: make it with PUT /v1/models/{{model}}")

@@ -1,0 +1,58 @@
+"""Everything that an operator can set, as arguments or as `STREAM_FMM_*` variables."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+_MIB = 1 << 20
+_GIB = 1 << 30
+
+
+class Settings(BaseSettings):
+    """The server's settings. docs/operations.md explains each."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="STREAM_FMM_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    data_dir: Path = Path("stream-fmm-data")
+    access_log: bool = False
+
+    token: SecretStr | None = None
+    token_file: Path | None = None
+    allowed_hosts: Annotated[tuple[str, ...], NoDecode] = ()
+
+    max_wait: PositiveFloat | None = None
+    alarm_windows: PositiveInt = 3
+    influx_stream_tag: str = "stream"
+    influx_sensor: str = "{field}"
+
+    retention_days: PositiveFloat = 30
+    retention_bytes: PositiveInt = 10 * _GIB
+    labelled_windows_per_class: PositiveInt = 50_000
+    alarms_kept: PositiveInt = 100_000
+    idempotency_hours: PositiveFloat = 24
+    idempotency_bytes: PositiveInt = _GIB
+
+    max_body_bytes: PositiveInt = 32 * _MIB
+    max_import_bytes: PositiveInt = 256 * _MIB
+    max_samples: PositiveInt = 1_000_000
+    max_windows: PositiveInt = 20_000
+    max_rows: PositiveInt = 100_000
+    max_label_windows: PositiveInt = 100_000
+    max_models: PositiveInt = 1_000
+    max_streams: PositiveInt = 20_000
+
+    max_requests: PositiveInt = 2_048
+    max_model_requests: PositiveInt = 1_024
+    max_buffered_bytes: PositiveInt = 512 * _MIB
+    max_listeners: PositiveInt = 512
+
+    @field_validator("allowed_hosts", mode="before")
+    @classmethod
+    def _split_at_commas(cls, value: Any) -> Any:
+        return value.replace(",", " ").split() if isinstance(value, str) else value

@@ -1,0 +1,1 @@
+"""What is kept on disk, in SQL that both SQLite and PostgreSQL accept."""

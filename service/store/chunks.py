@@ -1,0 +1,38 @@
+"""The stored form of windows: a few neighbours of one stream, with the answers that they got."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from pydantic_core import from_json, to_json
+
+from service.schemas.replies import WindowPrediction
+from stream_fmm import archive
+from stream_fmm.arrays import Floats
+
+
+@dataclass
+class Chunk:
+    """`answers` is a JSON list of predictions. `layout` numbers the list of names that `features` follows."""
+
+    layout: int
+    features: Floats
+    answers: bytes
+
+    @cached_property
+    def predictions(self) -> list[WindowPrediction]:
+        predictions: list[WindowPrediction] = from_json(self.answers)
+        return predictions
+
+    def only(self, index: int) -> "Chunk":
+        return Chunk(self.layout, self.features[index : index + 1], to_json([self.predictions[index]]))
+
+    def to_bytes(self) -> bytes:
+        answers = np.frombuffer(self.answers, np.uint8)
+        return archive.dumps({"layout": self.layout, "features": self.features, "answers": answers})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        state = archive.loads(data)
+        return cls(state["layout"], state["features"], state["answers"].tobytes())

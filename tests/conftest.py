@@ -1,0 +1,1 @@
+from tests.servers import http, model, start_server, url  # noqa: F401 (fixtures)
