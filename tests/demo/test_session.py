@@ -1,0 +1,69 @@
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from service.client import Client
+from service.demo.plant import MODEL
+from service.demo.simulator import FAULTS
+
+
+@pytest.fixture
+def start_demo(tmp_path):
+    """Runs the command with its temporary files under `tmp_path`."""
+    processes = []
+
+    def start(*flags):
+        command = [sys.executable, "-m", "service.cli", "demo", *flags]
+        environment = os.environ | {"TMPDIR": str(tmp_path)}
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        processes.append(subprocess.Popen(command, env=environment, **options))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        with process:
+            process.kill()
+
+
+def test_the_demo_learns_every_fault_and_leaves_nothing_behind(start_demo, tmp_path):
+    demo = start_demo()
+    opening = [demo.stdout.readline(), demo.stdout.readline()]
+    servers = psutil.Process(demo.pid).children(recursive=True)
+    output = "".join(opening) + demo.stdout.read()
+    assert demo.wait() == 0, output
+    for fault in FAULTS:
+        assert re.search(rf"{fault} +[\d,]+ +\d+% +\d+%", output), output
+    assert int(re.search(r"Balanced accuracy (\d+)%", output)[1]) > 40
+    assert servers and not any(server.is_running() for server in servers)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_live_demo_streams_until_it_is_stopped(start_demo, tmp_path):
+    demo = start_demo("--live")
+    url = next(line for line in demo.stdout if line.startswith("Dashboard: ")).split()[1]
+    servers = psutil.Process(demo.pid).children(recursive=True)
+    started = time.time()
+    with Client(url) as client:
+        while client.stream(MODEL, "pump-1")["prediction"]["end"] <= started:
+            assert time.time() < started + 120, "the demo never caught up with the clock"
+            time.sleep(0.3)
+    demo.send_signal(signal.SIGTERM)
+    assert demo.wait() == 0
+    assert servers and not any(server.is_running() for server in servers)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_port_in_use_is_reported_plainly(start_demo):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = str(taken.getsockname()[1])
+        demo = start_demo("--port", port)
+        output = demo.stdout.read()
+    assert demo.wait() == 1
+    assert port in output and "Traceback" not in output
