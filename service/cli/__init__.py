@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from service.cli import servers
+from service.cli import files, servers
 from service.cli.failures import describe
 
 app = typer.Typer(
@@ -20,6 +20,9 @@ app = typer.Typer(
 )
 app.command()(servers.serve)
 app.command()(servers.demo)
+app.command()(files.inspect)
+app.command()(files.evaluate)
+app.command()(files.replay)
 
 
 def main() -> None:

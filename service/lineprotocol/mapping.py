@@ -82,7 +82,7 @@ def parse(
     if precision not in TICKS_PER_SECOND:
         raise InputError(f"precision must be one of {', '.join(TICKS_PER_SECOND)}, not {precision!r}")
     found = scan(body, max_series=max_series)
-    names, channels = _channels(found, mapping or Mapping(), max_series)
+    names, channels = name_channels(found, mapping or Mapping(), max_series)
     order, bounds = _group(channels, len(names))
     times = _seconds(
         found.timestamps[order], TICKS_PER_SECOND[precision], time.time() if now is None else now
@@ -94,7 +94,7 @@ def parse(
     return Parsed(streams, dict(found.problems.reasons), found.problems.messages)
 
 
-def _channels(found: Scan, mapping: Mapping, max_series: int) -> tuple[list[tuple[str, str]], Ints]:
+def name_channels(found: Scan, mapping: Mapping, max_series: int) -> tuple[list[tuple[str, str]], Ints]:
     """The distinct (stream, sensor) names, and each row's index among them, or -1 if it has no name."""
     width = len(found.fields)
     pairs, pair_numbers, counts = np.unique(

@@ -1,0 +1,119 @@
+"""Dates and times of day in their usual spellings, which may differ from row to row."""
+
+import polars as pl
+
+_MONTH_NAMES = "jan feb mar apr may jun jul aug sep oct nov dec"
+_MONTHS = {name: number for number, name in enumerate(_MONTH_NAMES.split(), 1)}
+_DATE = r"""
+    (?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?
+    (?: (?<first>\d{4}|\d\d?|[a-z]{3,9}) (?<mark>[-/.\s年]) \s* (?<second>\d\d?|[a-z]{3,9}) [-/.,\s月]+
+        (?<third>\d{4}|\d\d?) 日?
+      | (?<packed>(?:19|20)\d\d[01]\d[0-3]\d) )
+"""
+_CLOCK = r"""
+    (?<hour>\d\d?) [:.h-] (?<minute>\d\d) (?: [:.-] (?<seconds>\d\d?) (?: [.,:] (?<fraction>\d+) )? )?
+    \s* (?<half>[ap]m)?
+"""
+_ZONE = (
+    r"(?<utc>z|utc|gmt)? \s* (?: (?<sign>[-+]) (?<zone_hours>\d\d?) :? (?<zone_minutes>\d\d)? (?:\s*utc)? )?"
+)
+_MOMENT = rf"(?x)^(?:{_DATE})? (?: (?:^|[t_,\s]+) {_CLOCK} \s* {_ZONE} )?$"
+_PACKED = r"^((?:19|20)\d{6})[t_ ]?(\d\d)(\d\d)(\d\d)"
+_MINUTE_WIDTH = len("2024-03-05 14:11")
+
+
+def split(cells: pl.Series) -> pl.DataFrame:
+    """The parts of each cell as text, or nulls."""
+    tidy = cells.str.strip_chars().str.to_lowercase().str.replace(_PACKED, "${1} ${2}:${3}:${4}")
+    return tidy.str.extract_groups(_MOMENT).struct.unnest()
+
+
+def has_date() -> pl.Expr:
+    return pl.col("first").is_not_null() | pl.col("packed").is_not_null()
+
+
+def has_zone() -> pl.Expr:
+    return pl.col("utc").is_not_null() | pl.col("sign").is_not_null()
+
+
+def needs_order() -> pl.Expr:
+    """Whether a date starts with two small numbers, which could be the day and month either way round."""
+    return (_whole("first") <= 31) & _whole("second").is_not_null() & (pl.col("first").str.len_bytes() <= 2)
+
+
+def proven_order(parts: pl.DataFrame) -> bool | None:
+    """True if some date can only be day first, False if only month first, and None if all are both."""
+    day, month = (
+        parts.filter(needs_order()).select(day=_whole("first").max(), month=_whole("second").max()).row(0)
+    )
+    return None if day is None or max(day, month) <= 12 else day > 12
+
+
+def to_seconds(cells: pl.Series, day_first: bool, zone: str) -> pl.Series:
+    """Epoch seconds, or null. A time of day with no date counts from midnight.
+
+    Splitting text is slow, so where cells end in seconds each minute is split once, and those are added.
+    """
+    sample = cells.drop_nulls().head(1).str.slice(_MINUTE_WIDTH).str.extract(r"^:\d\d(?:\.\d+)?(\D.*)?$", 0)
+    if sample.is_empty() or sample[0] is None:
+        return _each_distinct(cells, day_first, zone)
+    ending = sample[0].lstrip(":.0123456789")
+    seconds = cells.str.slice(_MINUTE_WIDTH + 1).str.strip_suffix(ending).cast(pl.Float64, strict=False)
+    starts = cells.str.slice(0, _MINUTE_WIDTH + 1).rle().struct.unnest()
+    minutes = _each_distinct(starts["value"] + ("00" + ending), day_first, zone)
+    result = pl.Series(minutes.to_numpy().repeat(starts["len"].to_numpy()), nan_to_null=True) + seconds
+    sound = result.is_not_null() & seconds.is_between(0, 61) & cells.str.ends_with(ending)
+    others = (~sound.fill_null(False)).arg_true()
+    return (
+        result.scatter(others, _each_distinct(cells.gather(others), day_first, zone))
+        if len(others)
+        else result
+    )
+
+
+def _each_distinct(cells: pl.Series, day_first: bool, zone: str) -> pl.Series:
+    distinct = cells.drop_nulls().unique()
+    seconds = split(distinct).lazy().select(_seconds(day_first, zone)).collect().to_series()
+    return cells.replace_strict(distinct, seconds, default=None, return_dtype=pl.Float64)
+
+
+def localize(moments: pl.Expr, zone: str) -> pl.Expr:
+    """Place clock readings in a zone. One that the zone's clocks skip or show twice becomes null."""
+    return moments.dt.replace_time_zone(zone, ambiguous="null", non_existent="null")
+
+
+def _seconds(day_first: bool, zone: str) -> pl.Expr:
+    hour, minute, seconds = (_whole(name).fill_null(0) for name in ("hour", "minute", "seconds"))
+    sound = (hour <= 24) & (minute < 60) & (seconds <= 60)
+    hour = pl.when(pl.col("half").is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.col("half") == "pm"))
+    clock = pl.when(sound).then(hour * 3600 + minute * 60 + seconds)
+    reading = _date(day_first).cast(pl.Int64) * 86_400 + clock
+    offset = _whole("zone_hours").fill_null(0) * 3600 + _whole("zone_minutes").fill_null(0) * 60
+    whole = (
+        pl.when(~has_date())
+        .then(pl.when(pl.col("hour").is_not_null()).then(clock))
+        .when(has_zone())
+        .then(reading + pl.when(pl.col("sign") == "-").then(offset).otherwise(-offset))
+        .otherwise(localize((reading * 1000).cast(pl.Datetime("ms")), zone).dt.epoch("s"))
+    )
+    return whole + ("0." + pl.col("fraction")).cast(pl.Float64, strict=False).fill_null(0)
+
+
+def _date(day_first: bool) -> pl.Expr:
+    first, second, third = (_whole(name) for name in ("first", "second", "third"))
+    year_first = first.is_not_null() & ((pl.col("first").str.len_bytes() == 4) | (first > 31))
+    month_first = first.is_null() | (needs_order() & pl.lit(not day_first))
+    year = pl.when(year_first).then(first).otherwise(third)
+    year = pl.when(year < 70).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year)
+    month = pl.when(month_first).then(_month("first")).otherwise(_month("second"))
+    day = pl.when(year_first).then(third).when(month_first).then(second).otherwise(first)
+    packed = (year * 10_000 + month * 100 + pl.when(day <= 31).then(day)).cast(pl.String)
+    return pl.coalesce("packed", packed).str.to_date("%Y%m%d", strict=False)
+
+
+def _month(part: str) -> pl.Expr:
+    return pl.col(part).str.head(3).replace_strict(_MONTHS, default=_whole(part), return_dtype=pl.Int64)
+
+
+def _whole(part: str) -> pl.Expr:
+    return pl.col(part).cast(pl.Int64, strict=False)
