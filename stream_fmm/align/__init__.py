@@ -1,8 +1,8 @@
 """From samples at many rates to windows of features.
 
-A sample passes `intake` (and `screening`, if its batch is unusual) and waits in the `buffer`. The `clock` and
-`closing` say when a window of the `grid` is over; `features` and `context` measure it; `history` remembers
-the times that then leave the buffer. `aligner` runs those steps.
+`intake` sends each batch through `appending` or, if it is unusual, `screening`, into the `buffer`. The
+`clock` and `closing` say when a window of the `grid` is over; `features` and `context` measure it;
+`history` remembers the times that then leave the buffer. `aligner` runs those steps.
 """
 
 from stream_fmm.align.aligner import TimeScaleAligner

@@ -7,7 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from stream_fmm.align.buffer import APPENDED, WINDOW_DUE, SampleBuffer, append, count_from
+from stream_fmm.align.appending import APPENDED, WINDOW_DUE, append
+from stream_fmm.align.buffer import SampleBuffer, count_from
 from stream_fmm.align.clock import Clock
 from stream_fmm.align.closing import closable, release
 from stream_fmm.align.context import Context

@@ -4,14 +4,11 @@ import numpy as np
 
 from stream_fmm.align.compiling import Records, exact_kernel
 from stream_fmm.align.features import BLOCK, SUMMARY
-from stream_fmm.align.grid import FOREVER, MAX_SECONDS, NEVER, TICKS_PER_SECOND, seek
+from stream_fmm.align.grid import FOREVER, NEVER, seek
 from stream_fmm.archive import State
 from stream_fmm.arrays import Floats, Ints
 
-MAX_MAGNITUDE = 1e30
-"""Values this large are error codes, such as the largest 32-bit float, and not measurements."""
-
-_STORED = (
+_STORED = (  # in the order of the stored state
     "count",  # samples held
     "released",  # samples that have left the buffer
     "trusted",  # the newest tick that is not in doubt
@@ -26,11 +23,8 @@ _PLACEMENT = (
     "summarised",  # blocks before this place have a summary
 )
 _TRACK = np.dtype([(name, np.int64) for name in _STORED + _TRANSIENT + _PLACEMENT])
-_SPARE_PLACES = 1600
+_SPARE_PLACES = 1280
 _LARGE = 65_536
-
-APPENDED, WINDOW_DUE, NO_ROOM, IRREGULAR = range(4)
-"""What `append` can answer. After the last two, nothing was added."""
 
 
 class SampleBuffer:
@@ -67,7 +61,7 @@ class SampleBuffer:
         """Make room for so many more samples of each of these sensors."""
         extra = np.zeros(len(self.tracks), np.int64)
         extra[list(incoming)] = list(incoming.values())
-        needed = self.tracks["count"] * 3 // 2 + extra * 9 // 8 + 4
+        needed = self.tracks["count"] * 5 // 4 + extra + extra // 32 + 4
         present = self.tracks["limit"] - self.tracks["base"]
         growing = np.where((extra > 0) & (needed > present), needed, 0)
         if self._free + growing.sum() <= len(self.ticks):
@@ -77,14 +71,14 @@ class SampleBuffer:
 
     def shrink(self, held: int) -> None:
         """Give back the room that a large batch left behind."""
-        if len(self.ticks) > 4 * held + _SPARE_PLACES:
-            self._repack(self.tracks["count"] * 3 // 2 + 2)
+        if len(self.ticks) > 2 * held + _SPARE_PLACES:
+            self._repack(self.tracks["count"] * 5 // 4 + 4)
 
     def rewrite(self, sensor: int, keep: int, ticks: Ints, values: Floats) -> None:
         """Replace all but the first `keep` samples of a sensor."""
         track = self.tracks[sensor]
         track["count"] = keep
-        while not _make_room(self.tracks, sensor, self.ticks, self.values, len(ticks)):
+        while not make_room(self.tracks, sensor, self.ticks, self.values, len(ticks)):
             self.reserve({sensor: len(ticks)})
         places = slice(track["start"] + keep, track["start"] + keep + len(ticks))
         self.ticks[places], self.values[places] = ticks, values
@@ -123,76 +117,20 @@ class SampleBuffer:
         return buffer
 
     def _allocate(self, places: int) -> None:
-        self.ticks: Ints = np.empty(places, np.int64)
-        self.values: Floats = np.empty(places)
+        both = np.empty((2, places))
+        self.ticks: Ints = both[0].view(np.int64)
+        self.values: Floats = both[1]
         self.blocks: Floats = np.empty((SUMMARY, places // BLOCK + 1))
         self._free = 0
 
     def _repack(self, sizes: Ints) -> None:
-        """Move to new arrays. Large ones get as much again, so that one region can grow alone."""
+        """Move to new arrays. Large ones get half as much again, so that one region can grow alone."""
         ticks, values, places = self.ticks, self.values, int(sizes.sum())
-        self._allocate(2 * places if places > _LARGE else places)
+        self._allocate(places * 3 // 2 if places > _LARGE else places)
         self._move(sizes, ticks, values)
 
     def _move(self, sizes: Ints, ticks: Ints, values: Floats) -> None:
         self._free = _move_regions(self.tracks, sizes, ticks, values, self.ticks, self.values, self._free)
-
-
-@exact_kernel
-def append(
-    specs: Records,
-    tracks: Records,
-    sensor: int,
-    ticks: Ints,
-    values: Floats,
-    times: Floats,
-    origin: float,
-    readings: Floats,
-    bounds: tuple[int, int, float],
-) -> int:
-    """Add a batch that needs no judgement: sound values, at times that rise without a jump.
-
-    Empty `times` stand for `origin + k * period`. `bounds` are the tick before which windows are closed, the
-    tick at which the next one ends, and the latest believable time in seconds.
-    """
-    closed, due, horizon = bounds
-    spec, track, size = specs[sensor], tracks[sensor], len(readings)
-    if not _make_room(tracks, sensor, ticks, values, size):
-        return NO_ROOM
-    stop = track.start + track.count
-    new_ticks, new_values = ticks[stop : stop + size], values[stop : stop + size]
-    faults = 0
-    for k in range(size):
-        new_values[k] = readings[k]
-        faults += not abs(readings[k]) < MAX_MAGNITUDE
-    period, regular = spec.period, len(times) == 0
-    for k in range(size):
-        time = origin + k * period if regular else times[k]
-        believable = (time > -MAX_SECONDS) & (time < horizon)
-        faults += not believable
-        new_ticks[k] = np.int64(np.rint((time if believable else 0.0) * TICKS_PER_SECOND))
-    reach, later = spec.reach, new_ticks[1:]
-    for k in range(size - 1):
-        step = later[k] - new_ticks[k]
-        faults += (step <= 0) | (step > reach)
-    if track.count:
-        follows = ticks[stop - 1] == track.trusted and 0 < new_ticks[0] - track.trusted <= reach
-    else:
-        follows = size > 1
-    if faults or not follows or new_ticks[0] < closed:
-        return IRREGULAR
-    track.count += size
-    track.trusted = new_ticks[size - 1]
-    track.waived = 0
-    track.receipt = receipt_for(sensor, new_ticks[0], track.trusted, size)
-    return WINDOW_DUE if track.trusted >= due and watermark(tracks) >= due else APPENDED
-
-
-@exact_kernel
-def receipt_for(sensor: int, first: int, last: int, size: int) -> int:
-    """A number by which a batch is known if it comes again; 0 for a single sample."""
-    multiplier = 6364136223846793005
-    return (((first * multiplier + last) * multiplier + size) * multiplier + sensor) if size > 1 else 0
 
 
 @exact_kernel
@@ -224,12 +162,12 @@ def count_from(tracks: Records, ticks: Ints, tick: int) -> int:
 
 
 @exact_kernel
-def _make_room(tracks: Records, sensor: int, ticks: Ints, values: Floats, size: int) -> bool:
+def make_room(tracks: Records, sensor: int, ticks: Ints, values: Floats, size: int) -> bool:
     """Slide a sensor's samples to the front of their region if need be, unless that would gain too little."""
     track = tracks[sensor]
     if track.start + track.count + size <= track.limit:
         return True
-    if track.base + track.count * 5 // 4 + size > track.limit:
+    if track.base + track.count * 9 // 8 + size > track.limit:
         return False
     _copy(ticks, values, track.start, ticks, values, track.base, track.count)
     track.start = track.summarised = track.base

@@ -1,9 +1,10 @@
-"""The two kinds of arithmetic that the aligner's kernels need."""
+"""How the aligner's kernels are compiled."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import intrinsic
 
 Records = Any
 """A structured array. Kernels read a record's fields as attributes."""
@@ -17,5 +18,21 @@ def exact_kernel(function: _Function) -> _Function:
 
 
 def finite_kernel(function: _Function) -> _Function:
-    """Compile for values known to be finite, which lets minima and maxima vectorise."""
-    return cast(_Function, numba.njit(cache=True, error_model="numpy", fastmath=True)(function))
+    """Compile for values known to be finite. It may not allocate, so its slices need no reference counts."""
+    options: dict[str, Any] = {"fastmath": True, "_nrt": False}
+    return cast(_Function, numba.njit(cache=True, error_model="numpy", **options)(function))
+
+
+def _chooser(comparison: str) -> Callable[[float, float], float]:
+    """A kernel's `min` or `max` of finite floats. Unlike those, it lets the loop around it vectorise."""
+
+    def generate(context: Any, builder: Any, signature: Any, pair: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(comparison, *pair, flags=["fast"]), *pair, flags=["fast"])
+
+    def choose(context: Any, left: Any, right: Any) -> Any:
+        return numba.float64(numba.float64, numba.float64), generate
+
+    return cast(Callable[[float, float], float], intrinsic(choose))
+
+
+lesser, greater = _chooser("<"), _chooser(">")

@@ -8,7 +8,7 @@ sensor's first sample, so the result does not depend on how the samples were spl
 
 import numpy as np
 
-from stream_fmm.align.compiling import Records, exact_kernel, finite_kernel
+from stream_fmm.align.compiling import Records, exact_kernel, finite_kernel, greater, lesser
 from stream_fmm.align.grid import TICKS_PER_SECOND, exact_edges, seek
 from stream_fmm.align.statistics import OWN, ROUGHNESS
 from stream_fmm.arrays import Floats, Ints
@@ -104,8 +104,8 @@ def _measure_by_blocks(
     _summarise(values[outer - _LOOKBACK : stop], stop - outer, scales, scratch, tail)
 
     left, right = inner // BLOCK, outer // BLOCK
-    summary[_LOW] = min(head[_LOW], tail[_LOW], _extremes(blocks[_LOW, left:right])[0])
-    summary[_HIGH] = max(head[_HIGH], tail[_HIGH], _extremes(blocks[_HIGH, left:right])[1])
+    summary[_LOW] = min(head[_LOW], tail[_LOW], _extremes_and_sum(blocks[_LOW, left:right])[0])
+    summary[_HIGH] = max(head[_HIGH], tail[_HIGH], _extremes_and_sum(blocks[_HIGH, left:right])[1])
     for field in range(_SUM, _STEPS + scales):
         summary[field] = head[field] + tail[field] + _sum(blocks[field, left:right])
     mean = summary[_SUM] / (stop - first)
@@ -142,29 +142,35 @@ def _summarise(samples: Floats, count: int, scales: int, scratch: Floats, summar
     """Summarise the last `count` samples, with the steps that end on one of them."""
     lookback = len(samples) - count
     own = samples[lookback:]
-    summary[_LOW], summary[_HIGH] = _extremes(own)
-    summary[_SUM] = _sum(own)
-    summary[_SQUARES] = _squares(own, summary[_SUM] / len(own))
+    summary[_LOW], summary[_HIGH], summary[_SUM] = _extremes_and_sum(own)
+    summary[_SQUARES] = _squares(own, summary[_SUM] / count)
     sums = samples  # of `width` neighbours
     for scale in range(scales):
         width = 1 << scale
-        later = sums[width:]
+        later, wider = sums[width:], scratch[scale % 2]
         skipped = max(lookback - 2 * width + 1, 0)
-        summary[_STEPS + scale] = _distance(later[skipped:], sums[skipped:])
-        if scale + 1 < scales:
-            wider = scratch[scale % 2, : len(later)]
-            for k in range(len(later)):
-                wider[k] = sums[k] + later[k]
-            sums = wider
+        _widen(sums, later[:skipped], wider)
+        summary[_STEPS + scale] = _widen(sums[skipped:], later[skipped:], wider[skipped:])
+        sums = wider[: len(later)]
 
 
 @finite_kernel
-def _extremes(samples: Floats) -> tuple[float, float]:
-    low = high = samples[0]
+def _widen(earlier: Floats, later: Floats, sums: Floats) -> float:
+    """Store the sum of each pair, and return the sum of their squared differences."""
+    total = 0.0
+    for k in range(len(later)):
+        left, right = earlier[k], later[k]
+        sums[k] = left + right
+        total += (right - left) ** 2
+    return total
+
+
+@finite_kernel
+def _extremes_and_sum(samples: Floats) -> tuple[float, float, float]:
+    low, high, total = samples[0], samples[0], 0.0
     for k in range(len(samples)):
-        low = samples[k] if samples[k] < low else low
-        high = samples[k] if samples[k] > high else high
-    return low, high
+        low, high, total = lesser(samples[k], low), greater(samples[k], high), total + samples[k]
+    return low, high, total
 
 
 @finite_kernel
@@ -180,12 +186,4 @@ def _squares(samples: Floats, centre: float) -> float:
     total = 0.0
     for k in range(len(samples)):
         total += (samples[k] - centre) ** 2
-    return total
-
-
-@finite_kernel
-def _distance(samples: Floats, others: Floats) -> float:
-    total = 0.0
-    for k in range(len(samples)):
-        total += (samples[k] - others[k]) ** 2
     return total

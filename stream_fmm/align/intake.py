@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from stream_fmm.align.buffer import IRREGULAR, NO_ROOM, SampleBuffer, append, count_from, watermark
+from stream_fmm.align.appending import IRREGULAR, NO_ROOM, append
+from stream_fmm.align.buffer import SampleBuffer, count_from, watermark
 from stream_fmm.align.closing import closable
 from stream_fmm.align.history import History
 from stream_fmm.align.layout import Layout
@@ -52,7 +53,7 @@ class Intake:
                     times = origin + np.arange(len(values)) * specs[sensor]["period"]
                 screening = Screening(layout, buffer, history, sensor)
                 self.screenings.append(screening)
-                screening.run(times, values, bounds[0], bounds[2])
+                screening.run(times, values, bounds)
                 accepted = screening.accepted
             if accepted:
                 self.accepted += accepted

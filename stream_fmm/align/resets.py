@@ -1,5 +1,6 @@
 """Following a clock that has gone back for good, without ever giving a window twice."""
 
+from bisect import bisect
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -33,7 +34,11 @@ class Resets:
             if len(numbers) and numbers[0] <= last:
                 numbers = numbers[(numbers < first) | (numbers > last)]
         if len(numbers):
-            self._add(numbers, pause)
+            passed = np.searchsorted([span[0] for span in self.spans], numbers)
+            for run in np.split(
+                numbers, 1 + np.flatnonzero((np.diff(numbers) > pause) | (np.diff(passed) > 0))
+            ):
+                self._add(run.item(0), run.item(-1), pause)
         return numbers
 
     def astray(self, late: Ints, closed: int, layout: Layout) -> Flags:
@@ -60,11 +65,13 @@ class Resets:
         grid = layout.grid
         return [(window_edges(grid, first - 1)[1], window_edges(grid, last)[1]) for first, last in self.spans]
 
-    def _add(self, numbers: Ints, pause: int) -> None:
-        breaks = np.flatnonzero(np.diff(numbers) > pause)
-        firsts = np.sort([*(span[0] for span in self.spans), numbers[0], *numbers[breaks + 1]])
-        lasts = np.sort([*(span[1] for span in self.spans), numbers[-1], *numbers[breaks]])
-        gaps = firsts[1:] - lasts[:-1]
-        widest = np.sort(gaps.argsort(kind="stable")[-(_MAX_SPANS - 1) :])
-        kept = widest[gaps[widest] > pause]
-        self.spans = np.column_stack([firsts[[0, *(kept + 1)]], lasts[[*kept, -1]]]).tolist()
+    def _add(self, first: int, last: int, pause: int) -> None:
+        """Extend the span before these windows, or start one. The gap after it stays open for more."""
+        spans, place = self.spans, bisect(self.spans, [first])
+        if place and first - spans[place - 1][1] <= pause:
+            spans[place - 1][1] = last
+            return
+        spans.insert(place, [first, last])
+        if len(spans) > _MAX_SPANS:
+            _, left = min((spans[k + 1][0] - spans[k][1], k) for k in range(_MAX_SPANS) if k != place)
+            spans[left][1] = spans.pop(left + 1)[1]

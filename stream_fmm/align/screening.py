@@ -3,7 +3,8 @@
 import numpy as np
 
 from stream_fmm.align import jumps
-from stream_fmm.align.buffer import MAX_MAGNITUDE, SampleBuffer, receipt_for
+from stream_fmm.align.appending import APPENDED, MAX_MAGNITUDE, WINDOW_DUE, append, receipt_for
+from stream_fmm.align.buffer import SampleBuffer
 from stream_fmm.align.closing import KEPT_SAMPLES
 from stream_fmm.align.grid import MAX_SECONDS, NEVER, TICKS_PER_SECOND
 from stream_fmm.align.history import History
@@ -22,16 +23,19 @@ class Screening:
         self.late: Ints = np.empty(0, np.int64)
         """The ticks that came too late. The caller counts them, as it can tell if the clock was reset."""
         self._name = layout.sensors[sensor]
+        self._specs = layout.specs
         self._spec = layout.specs[sensor]
         self._buffer = buffer
         self._history = history
         self._replaced: tuple[int, Ints, Floats] | None = None
 
-    def run(self, times: Floats, values: Floats, closed: int, horizon: float) -> None:
+    def run(self, times: Floats, values: Floats, bounds: tuple[int, int, float]) -> None:
+        """`bounds` are as for `append`."""
+        closed, _, horizon = bounds
         times, values = self._sound(times, values, horizon)
-        ticks = np.rint(times * TICKS_PER_SECOND).astype(np.int64)
-        if not len(ticks):
+        if not len(times) or (self.faults and self._append(times, values, bounds)):
             return
+        ticks = np.rint(times * TICKS_PER_SECOND).astype(np.int64)
         receipt = receipt_for(self.sensor, ticks.min(), ticks.max(), len(ticks))
         new = self._new(ticks, closed, retried=receipt != 0 and receipt in self._history.receipts)
         ticks, values = ticks[new], values[new]
@@ -64,6 +68,15 @@ class Screening:
             unexplained &= ~failed
         return times[sound], values[sound]
 
+    def _append(self, times: Floats, values: Floats, bounds: tuple[int, int, float]) -> bool:
+        """Try the quick way again, now that the unsound samples are gone."""
+        buffer = self._buffer
+        outcome = append(
+            self._specs, buffer.tracks, self.sensor, buffer.ticks, buffer.values, times, 0.0, values, bounds
+        )
+        self.accepted = len(times) if outcome in (APPENDED, WINDOW_DUE) else 0
+        return self.accepted > 0
+
     def _new(self, ticks: Ints, closed: int, retried: bool) -> Flags:
         """Which ticks are neither repeats nor too late."""
         repeated = np.zeros(len(ticks), np.bool_)
@@ -95,18 +108,28 @@ class Screening:
             order = ticks.argsort(kind="stable")
             ticks, values, turns = ticks[order], values[order], turns[order]
 
+        if len(ticks) > 1 and (ticks[1:] - ticks[:-1]).max() <= self._spec["reach"]:
+            self.accepted, trusted = len(arrivals), int(ticks[-1])
+        else:
+            kept, trusted = self._judge(
+                ticks, turns, trusted, from_first=keep == 0 and track["released"] == 0
+            )
+            ticks, values = ticks[kept], values[kept]
+        self._buffer.rewrite(self.sensor, keep, ticks, values)
+        track["trusted"] = trusted
+        if self.accepted:
+            track["waived"] = 0
+
+    def _judge(self, ticks: Ints, turns: Ints, trusted: int, from_first: bool) -> tuple[Flags, int]:
+        """Weigh the jumps among sorted ticks. Returns which ticks stay, and the newest that is trusted."""
         misread = jumps.in_finer_unit(ticks, trusted, self._spec)
         supported = max(trusted, jumps.newest_supported(ticks[~misread], self._spec["reach"]))
         wild = self._refuted(ticks, turns, supported) & ~misread
-        if keep == 0 and track["released"] == 0:
+        if from_first:
             alone = jumps.stranded(ticks, self._spec)
             wild[:alone] = (turns[:alone] >= 0) | (ticks[:alone] > trusted)
         self._count(ticks, turns >= 0, misread, wild, trusted, supported)
-        kept = ~(wild | misread)
-        self._buffer.rewrite(self.sensor, keep, ticks[kept], values[kept])
-        track["trusted"] = supported
-        if self.accepted:
-            track["waived"] = 0
+        return ~(wild | misread), supported
 
     def _refuted(self, ticks: Ints, turns: Ints, supported: int) -> Flags:
         """The doubted ticks that came before the sample which now carries the sensor's time forward."""
