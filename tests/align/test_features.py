@@ -1,0 +1,73 @@
+"""The features, on windows long enough to be put together from shared blocks."""
+
+import math
+
+import numpy as np
+import pytest
+
+from stream_fmm import archive
+from stream_fmm.align import MAGNITUDES, STATISTICS, TimeScaleAligner
+from tests.align.reference import assert_matches, reference_windows
+
+PERIODS = {"fast": 0.01, "medium": 0.2, "slow": 1.0, "rare": 9.0}
+SHAPES = [(4, 4), (2.56, 0.37), (5, 1), (12, 1.3), (0.16, 0.5)]
+
+
+def signals(offset=0.0):
+    random, samples = np.random.default_rng(1), {}
+    for name, period in PERIODS.items():
+        times = np.round(np.arange(0, 30, period), 3)
+        times = times[(times < 17) | (times > 19)]
+        samples[name] = times, offset + random.normal(size=len(times)).cumsum()
+    return samples
+
+
+def align(samples, window, hop):
+    aligner = TimeScaleAligner(PERIODS, window, hop)
+    return aligner.ingest(samples).windows + aligner.advance(math.inf)
+
+
+@pytest.mark.parametrize(("window", "hop"), SHAPES)
+def test_features_match_the_reference(window, hop):
+    assert_matches(align(signals(), window, hop), reference_windows(PERIODS, window, hop, signals()))
+
+
+@pytest.mark.parametrize(("window", "hop"), SHAPES)
+@pytest.mark.parametrize("restoring", [False, True])
+def test_streaming_and_restoring_change_no_bit(window, hop, restoring):
+    aligner, windows, samples = TimeScaleAligner(PERIODS, window, hop), [], signals()
+    for step in range(100):
+        parts = {name: (t[t // 0.3 == step], v[t // 0.3 == step]) for name, (t, v) in samples.items()}
+        windows += aligner.ingest(parts, complete_until=step * 0.3).windows
+        if restoring:
+            aligner = TimeScaleAligner.from_state(archive.loads(archive.dumps(aligner.state())))
+    assert windows + aligner.advance(math.inf) == align(samples, window, hop)
+
+
+@pytest.mark.parametrize(("window", "hop"), SHAPES)
+def test_a_constant_signal_is_exactly_flat(window, hop):
+    constant = {name: (t, np.full(len(t), 0.1 + 1e9)) for name, (t, _) in signals().items()}
+    for found in align(constant, window, hop):
+        for name, value in found.features.items():
+            assert value == (0 if name.split()[1] in (*MAGNITUDES, "trend") else 0.1 + 1e9)
+
+
+def test_a_large_offset_costs_no_precision():
+    for plain, shifted in zip(align(signals(), 5, 1), align(signals(1e9), 5, 1), strict=True):
+        for name in ("fast deviation", "fast roughness16", "slow wander"):
+            assert shifted.features.get(name, 0) == pytest.approx(plain.features.get(name, 0), rel=1e-5)
+
+
+@pytest.mark.parametrize(("window", "hop"), SHAPES[:4])
+def test_a_spike_touches_only_the_windows_that_hold_it(window, hop):
+    spiked = signals()
+    spiked["fast"][1][1099] = 9e29
+    for plain, found in zip(align(signals(), window, hop), align(spiked, window, hop), strict=True):
+        assert (found != plain) == (found.start <= 10.99 < found.end)
+        assert all(map(math.isfinite, found.features.values()))
+
+
+def test_names_follow_from_the_settings_alone():
+    names = TimeScaleAligner({"gas analyser": 900, "flow": 0.1, "level": 10}, window=60).feature_names
+    assert names[:3] == ("gas analyser mean", "gas analyser wander", "flow mean")
+    assert {name.rpartition(" ")[2] for name in names} == set(STATISTICS)
