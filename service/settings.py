@@ -31,6 +31,7 @@ class Settings(BaseSettings):
     influx_stream_tag: str = "stream"
     influx_sensor: str = "{field}"
 
+    journal_seconds: PositiveFloat = 0.5
     retention_days: PositiveFloat = 30
     retention_bytes: PositiveInt = 10 * _GIB
     labelled_windows_per_class: PositiveInt = 50_000

@@ -27,7 +27,6 @@ class Gate:
         self._front = front
         self._access = access
         self._routes = routes
-        self._traffic = front.traffic
         self._budget = Budget(front.settings.max_buffered_bytes)
         self._requests = 0
 
@@ -52,7 +51,7 @@ class Gate:
             body.release()
         if response is not None:
             await response(scope, receive, send)
-            self._traffic.count(scope, response.status_code, time.perf_counter() - started)
+            self._note(scope, response.status_code, started)
 
     async def _admit(
         self, scope: Scope, receive: Receive, send: Send, body: Body, started: float
@@ -77,7 +76,7 @@ class Gate:
     async def _pass_on(self, call: Call, receive: Receive, send: Send, started: float) -> None:
         async def send_and_count(message: Message) -> None:
             if message["type"] == "http.response.start":
-                self._traffic.count(call.scope, message["status"], time.perf_counter() - started)
+                self._note(call.scope, message["status"], started)
             await send(message)
 
         scope = call.scope
@@ -89,3 +88,10 @@ class Gate:
             _log.exception("A request failed")
         finally:
             del scope["call"]
+
+    def _note(self, scope: Scope, status: int, started: float) -> None:
+        seconds = time.perf_counter() - started
+        self._front.traffic.count(scope, status, seconds)
+        if self._front.settings.access_log:
+            # Never the query: people put tokens there.
+            _log.info("%s %s %d %.1f ms", scope["method"], scope["path"], status, 1000 * seconds)

@@ -24,7 +24,6 @@ from stream_fmm import archive
 _log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.1
-_DEBT_SECONDS = 0.5
 _SLICE_SECONDS = 0.005
 _STREAMS_PER_TURN = 32
 _NO_MODEL = -1
@@ -88,20 +87,21 @@ class Housekeeper:
             self._running[subject, duty] = asyncio.create_task(run())
 
     def _limit_debt(self) -> None:
-        """Keep the time that recovery would take, over all models, near `_DEBT_SECONDS`."""
+        """Keep the time that recovery would take, over all models, near `journal_seconds`."""
         if self._resources.committer.failure:
             return
         debts = [
             (writer.state.debts[book], writer, book) for writer in self._live_writers() for book in BOOKS
         ]
         total = sum(debt for debt, _, _ in debts)
-        if total <= _DEBT_SECONDS:
+        allowed = self._resources.settings.journal_seconds
+        if total <= allowed:
             return
         for debt, writer, book in sorted(debts, key=lambda item: -item[0]):
             save = self._save_learner if book == LEARNER_BOOK else _save_streams
             self._start(writer, book, partial(save, writer))
             total -= debt
-            if total <= _DEBT_SECONDS / 2:
+            if total <= allowed / 2:
                 return
 
     async def _save_learner(self, writer: ModelWriter) -> None:

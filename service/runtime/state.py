@@ -80,7 +80,7 @@ class ModelState:
         for stream in self.streams.values():
             stream.timers.clear()
             if stream.timed and not stream.quiet:
-                stream.timers.restart(self.waits, self.waits)
+                stream.timers.restart(stream.aligner.waiting_for, self.waits)
 
     def next_sequence(self) -> int:
         self.ledger.sequence += 1

@@ -4,6 +4,8 @@ from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from typing import cast
 
+import numpy as np
+
 from service.runtime import spans
 from service.runtime.alarms import Shift
 from service.runtime.replies import json_list, to_json
@@ -26,7 +28,7 @@ async def settle(turn: Turn, stream: Stream, windows: Windows) -> bytes:
     """Deal with the windows that a stream's aligner has just given, and return their predictions as JSON."""
     if not len(windows):
         if stream.timed_out or stream.watch.silent:
-            _raise_alarms(turn, stream, turn.act(stream, "observe", (), 0.0, "", turn.settings.alarm_windows))
+            _observe(turn, stream, [], 0.0)
         return b"[]"
     ends: list[float] = windows.ends.tolist()
     if (earliest := min(ends)) < stream.labels_from:
@@ -40,26 +42,22 @@ async def settle(turn: Turn, stream: Stream, windows: Windows) -> bytes:
 
 def _settle(turn: Turn, stream: Stream, windows: Windows, ends: list[float]) -> bytes:
     starts: list[float] = windows.starts.tolist()
-    batch, missing = windows.batch, windows.missing
+    batch = windows.batch
     layout = _layout(turn, batch.names)
-    predictions: list[WindowPrediction] = []
+    frames = [
+        {"start": start, "end": end, "missing": missing}
+        for start, end, missing in zip(starts, ends, windows.missing, strict=True)
+    ]
+    predictions = cast(list[WindowPrediction], frames)
+    bands = np.concatenate((windows.lows, windows.highs), axis=1)
     answers = []
     for run in _runs(ends, stream.aligner.hop):
-        features = batch.values[run]
-        made = _predict_then_learn(turn, stream, layout, features, starts[run], ends[run], missing[run])
-        answers.append(to_json(made))
-        turn.records.add_windows(
-            stream.id, made[0]["end"], made[-1]["end"], Chunk(layout, features, answers[-1])
-        )
-        predictions += made
-    sightings = [
-        (p["end"], p["label"], p["rare"] and p["rare"]["label"], p["novel"], p["missing"])
-        for p in predictions
-    ]
-    newest = to_json(predictions[-1]).decode()
-    _raise_alarms(
-        turn, stream, turn.act(stream, "observe", sightings, min(starts), newest, turn.settings.alarm_windows)
-    )
+        labels = spans.winners(sorted(stream.labels.values()), starts[run], ends[run])
+        _predict_then_learn(turn, stream, layout, batch.values[run], labels, predictions[run])
+        answers.append(to_json(predictions[run]))
+        chunk = Chunk(layout, batch.values[run], answers[-1], bands[run])
+        turn.records.add_windows(stream.id, ends[run.start], ends[run.stop - 1], chunk)
+    _observe(turn, stream, predictions, min(starts))
     turn.state.activity["windows"] += len(ends)
     return json_list(answers)
 
@@ -79,36 +77,38 @@ def _predict_then_learn(
     stream: Stream,
     layout: int,
     features: Floats,
-    starts: list[float],
-    ends: list[float],
-    missing: list[list[str]],
-) -> list[WindowPrediction]:
-    """A labelled window is learned before the next is predicted, however the samples were split."""
-    learner = turn.state.learner
-    labels = spans.winners(sorted(stream.labels.values()), starts, ends)
-    made: list[WindowPrediction] = []
-    for index, label in enumerate(labels):
-        if label is None and index + 1 < len(labels):
+    labels: list[Label | None],
+    predictions: list[WindowPrediction],
+) -> None:
+    """Fill in the predictions. A labelled window is learned before the next one is predicted.
+
+    So the result does not depend on how the samples were split between requests.
+    """
+    learner, first = turn.state.learner, 0
+    for stop, label in enumerate(labels, 1):
+        if label is None and stop < len(labels):
             continue
-        for answer in learner.model.predict(learner.batch(layout, features[len(made) : index + 1])):
-            at = len(made)
-            made.append(
-                cast(
-                    WindowPrediction, {"start": starts[at], "end": ends[at], **answer, "missing": missing[at]}
-                )
-            )
+        answers = learner.model.predict(learner.batch(layout, features[first:stop]))
+        for prediction, answer in zip(predictions[first:stop], answers, strict=True):
+            prediction.update(answer)  # type: ignore[typeddict-item]
         if label is not None:
-            _learn(
-                turn, stream, Chunk(layout, features[index : index + 1], to_json(made[-1:])), made[-1], label
-            )
-    return made
+            window = Chunk(layout, features[stop - 1 : stop], to_json([prediction]))
+            # The model may have run out of classes since the label was accepted. The samples still count.
+            with suppress(LimitError):
+                teach(turn, stream, window, Lesson(prediction["end"], label, prediction["label"]))
+                note_history(turn)
+        first = stop
 
 
-def _learn(turn: Turn, stream: Stream, window: Chunk, prediction: WindowPrediction, label: Label) -> None:
-    # The model may have run out of room for classes since the label was accepted. The samples still count.
-    with suppress(LimitError):
-        teach(turn, stream, window, Lesson(prediction["end"], label, prediction["label"]))
-        note_history(turn)
+def _observe(turn: Turn, stream: Stream, predictions: list[WindowPrediction], first_start: float) -> None:
+    sightings = [
+        (p["end"], p["label"], p["rare"] and p["rare"]["label"], p["novel"], p["missing"])
+        for p in predictions
+    ]
+    newest = to_json(predictions[-1]).decode() if predictions else ""
+    for shift in turn.act(stream, "observe", sightings, first_start, newest, turn.settings.alarm_windows):
+        turn.records.add_alarm(stream.id, _alarm(stream.name, shift, turn.now))
+        turn.state.activity["alarms"] += 1
 
 
 def _layout(turn: Turn, names: tuple[Hashable, ...]) -> int:
@@ -118,20 +118,17 @@ def _layout(turn: Turn, names: tuple[Hashable, ...]) -> int:
     return len(layouts) - 1
 
 
-def _raise_alarms(turn: Turn, stream: Stream, shifts: list[Shift]) -> None:
-    for shift in shifts:
-        about_class = shift.kind in ("state", "rare")
-        alarm = Alarm(
-            id=0,
-            stream=stream.name,
-            kind=shift.kind,
-            active=shift.value is not None,
-            label=shift.value if about_class else None,
-            previous=shift.previous if about_class else None,
-            sensor=str(shift.value or shift.previous) if shift.kind == "silent" else None,
-            time=shift.time,
-            raised_at=turn.now,
-            text=f"{stream.name}: {shift.text()}",
-        )
-        turn.records.add_alarm(stream.id, alarm)
-        turn.state.activity["alarms"] += 1
+def _alarm(stream: str, shift: Shift, now: float) -> Alarm:
+    about_class = shift.kind in ("state", "rare")
+    return Alarm(
+        id=0,
+        stream=stream,
+        kind=shift.kind,
+        active=shift.value is not None,
+        label=shift.value if about_class else None,
+        previous=shift.previous if about_class else None,
+        sensor=str(shift.value or shift.previous) if shift.kind == "silent" else None,
+        time=shift.time,
+        raised_at=now,
+        text=f"{stream}: {shift.text()}",
+    )

@@ -22,8 +22,8 @@ from service.store import records
 from service.store.commits import Channel
 from stream_fmm.errors import StreamFMMError
 
-# A journal that would take longer than this to repeat gives way to snapshots before the command is answered.
-_LARGEST_DEBT_SECONDS = 2.0
+# Snapshots are made between requests. A journal this many times too long gets its own before the next reply.
+_LARGEST_DEBT = 4
 
 
 class Spent(Unavailable):
@@ -40,6 +40,7 @@ class ModelWriter:
         self._channel = Channel()
         self._lock = asyncio.Lock()
         self._retired = False
+        self._largest_debt = _LARGEST_DEBT * resources.settings.journal_seconds
         self._keys_in_use: dict[bytes, asyncio.Event] = {}
 
     @property
@@ -110,7 +111,7 @@ class ModelWriter:
                 turn.records.add_reply(retry, result)
             if not turn.change:
                 return result, None
-            if max(state.debts) > _LARGEST_DEBT_SECONDS:
+            if max(state.debts) > self._largest_debt:
                 await self._resources.work(self._settle_debts, turn)
         except BaseException as error:
             self._retired = self._retired or bool(turn.change) or not isinstance(error, StreamFMMError)
@@ -121,7 +122,7 @@ class ModelWriter:
 
     def _settle_debts(self, turn: Turn) -> None:
         for book in BOOKS:
-            if self.state.exists and self.state.debts[book] > _LARGEST_DEBT_SECONDS:
+            if self.state.exists and self.state.debts[book] > self._largest_debt:
                 self.state.save_book(turn.change, book)
 
 

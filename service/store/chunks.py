@@ -1,6 +1,6 @@
 """The stored form of windows: a few neighbours of one stream, with the answers that they got."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -14,11 +14,15 @@ from stream_fmm.arrays import Floats
 
 @dataclass
 class Chunk:
-    """`answers` is a JSON list of predictions. `layout` numbers the list of names that `features` follows."""
+    """`layout` numbers the list of names that `features` follows. `answers` is a JSON list of predictions.
+
+    A row of `bands` has each sensor's low and then each one's high. Labelled examples do without them.
+    """
 
     layout: int
     features: Floats
     answers: bytes
+    bands: Floats = field(default_factory=lambda: np.empty((0, 0)))
 
     @cached_property
     def predictions(self) -> list[WindowPrediction]:
@@ -30,9 +34,11 @@ class Chunk:
 
     def to_bytes(self) -> bytes:
         answers = np.frombuffer(self.answers, np.uint8)
-        return archive.dumps({"layout": self.layout, "features": self.features, "answers": answers})
+        return archive.dumps(
+            {"layout": self.layout, "features": self.features, "answers": answers, "bands": self.bands}
+        )
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         state = archive.loads(data)
-        return cls(state["layout"], state["features"], state["answers"].tobytes())
+        return cls(state["layout"], state["features"], state["answers"].tobytes(), state["bands"])

@@ -54,7 +54,7 @@ class StoredWindows:
         )
 
     def _scan(self, table: Table, first_end: str, bound: float, backwards: bool = False) -> Iterator[Row]:
-        """Pages start small, as most searches are short, and stay small so as not to hold up other readers."""
+        """Pages start small, as most searches are short, and never so large as to hold up other readers."""
         comparison, order, onwards = ("<=", "DESC", -math.inf) if backwards else (">=", "ASC", math.inf)
         sql = (
             f"SELECT last_end, {first_end}, data FROM {table.name}"

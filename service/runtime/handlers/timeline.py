@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,48 +30,35 @@ class _Answer(NamedTuple):
 async def get_timeline(turn: Turn, command: GetTimeline) -> Later:
     stored = turn.stored_windows(turn.state.stream(command.stream))
     sensors = list(turn.state.learner.model.sensors)
-    layouts = list(turn.state.learner.layouts)
 
     def draw() -> bytes:
         start, most = (-math.inf, command.points) if command.start is None else (command.start, _MOST_WINDOWS)
-        columns = [_band_columns(names, sensors) for names in layouts]
-        answers, bands = _read(stored, columns, start, command.end, most + 1)
+        answers, bands = _read(stored, len(sensors), start, command.end, most + 1)
         truncated = command.start is not None and len(answers) > most
         return to_json(_merge(answers[-most:], bands[-most:], sensors, command.points, truncated))
 
     return Later(draw)
 
 
-def _band_columns(names: Sequence[Hashable], sensors: list[str]) -> list[int]:
-    """Where each sensor's low is, and then each one's high; -1 for a sensor that was added later.
-
-    A sensor with about one sample to a window has only a mean.
-    """
-    place = {name: index for index, name in enumerate(names)}
-    return [
-        place.get(f"{sensor} {side}", place.get(f"{sensor} mean", -1))
-        for side in ("low", "high")
-        for sensor in sensors
-    ]
-
-
 def _read(
-    stored: StoredWindows, columns: list[list[int]], start: float, end: float, most: int
+    stored: StoredWindows, sensors: int, start: float, end: float, most: int
 ) -> tuple[list[_Answer], Floats]:
-    """About the newest `most` windows that end in `(start, end]`, oldest first."""
+    """About the newest `most` windows that end in `(start, end]`, oldest first, and their bands."""
     answers: list[_Answer] = []
-    bands = []
+    bands = [np.empty((0, 2, sensors))]
     for chunk in stored.chunks_backwards(end):
         rows = [index for index, p in enumerate(chunk.predictions) if start < p["end"] <= end][::-1]
         for p in map(chunk.predictions.__getitem__, rows):
             answers.append(
                 _Answer(p["start"], p["end"], p["label"], p["confidence"], p["novel"], p["rare"] is not None)
             )
-        wanted = np.array(columns[chunk.layout])
-        bands.append(np.where(wanted < 0, np.nan, chunk.features[rows][:, wanted]))
+        # Sensors that were added since come last, and are missing here.
+        known = chunk.bands.shape[1] // 2
+        bands.append(np.full((len(rows), 2, sensors), np.nan))
+        bands[-1][:, :, :known] = chunk.bands[rows].reshape(-1, 2, known)[:, :, :sensors]
         if len(answers) >= most or chunk.predictions[0]["end"] <= start:
             break
-    return answers[::-1], np.concatenate(bands)[::-1] if bands else np.empty((0, 0))
+    return answers[::-1], np.concatenate(bands)[::-1]
 
 
 def _merge(
@@ -82,17 +68,14 @@ def _merge(
     groups = [answers[first:stop] for first, stop in zip(firsts, [*firsts[1:], len(answers)], strict=False)]
     counts = Counter(answer.label for answer in answers)
     shown = [min(group, key=lambda answer: counts[answer.label]) for group in groups]
-    lows = highs = np.empty((0, len(sensors)))
-    if answers:
-        lows = np.fmin.reduceat(bands[:, : len(sensors)], firsts)
-        highs = np.fmax.reduceat(bands[:, len(sensors) :], firsts)
+    lows: list[list[float | None]] = np.fmin.reduceat(bands[:, 0], firsts).T.tolist()
+    highs: list[list[float | None]] = np.fmax.reduceat(bands[:, 1], firsts).T.tolist()
     return Timeline(
         start=[group[0].start for group in groups],
         end=[group[-1].end for group in groups],
         count=[len(group) for group in groups],
         sensors={
-            name: Band(low=low, high=high)
-            for name, low, high in zip(sensors, lows.T.tolist(), highs.T.tolist(), strict=True)
+            name: Band(low=low, high=high) for name, low, high in zip(sensors, lows, highs, strict=True)
         },
         shown_end=[answer.end for answer in shown],
         label=[answer.label for answer in shown],

@@ -1,0 +1,165 @@
+"""The order of commits and replies, with a real store whose writes the test can hold back or fail."""
+
+import asyncio
+import json
+import pickle
+import threading
+
+import pytest
+
+from service import commands
+from service.errors import NotFound, StoreError, Unavailable
+from service.runtime.hub import Hub
+from service.samples import Samples
+from service.settings import Settings
+from service.store.sqlite import SQLiteDatabase
+from stream_fmm.model import Model
+
+LEARN = commands.Learn([{"a": 1.0}], ["ok"])
+
+
+class Gated(SQLiteDatabase):
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.open, self.entered = threading.Event(), threading.Event()
+        self.open.set()
+        self.fail_once = None
+        self.writes = 0
+
+    def write(self, statements):
+        self.entered.set()
+        self.open.wait()
+        self.writes += 1
+        failure, self.fail_once = self.fail_once, None
+        if failure != "before":
+            super().write(statements)
+        if failure:
+            raise StoreError("the disk is on fire")
+
+    async def hold(self, call):
+        """Start a call, and return once its commit is being held back."""
+        self.open.clear()
+        self.entered.clear()
+        task = asyncio.ensure_future(call)
+        await asyncio.to_thread(self.entered.wait)
+        return task
+
+
+@pytest.fixture
+def with_hub(tmp_path):
+    async def run(scenario, **settings):
+        database = Gated(tmp_path)
+        hub = await Hub.open(Settings(**settings), database)
+        try:
+            for model in ("m", "other"):
+                await hub.call(model, commands.Configure({"flow": (1.0, None)}, None, None, None))
+            await scenario(hub, database)
+        finally:
+            database.open.set()
+            await hub.close()
+
+    return lambda scenario, **settings: asyncio.run(run(scenario, **settings))
+
+
+async def learned(hub):
+    return json.loads(await hub.call("m", commands.GetModel()))["learned"]
+
+
+async def started(*calls):
+    tasks = [asyncio.ensure_future(call) for call in calls]
+    await asyncio.sleep(0.05)
+    return tasks
+
+
+def test_nothing_is_shown_before_it_is_synced_and_waiting_changes_share_a_commit(with_hub):
+    async def scenario(hub, database):
+        first, before = await database.hold(hub.call("m", LEARN)), database.writes
+        waiting = await started(*(hub.call("m", LEARN) for _ in range(20)), learned(hub))
+        await hub.call("other", commands.GetModel())
+        assert not any(task.done() for task in (first, *waiting))
+        database.open.set()
+        assert (await asyncio.gather(first, *waiting))[-1] == 21
+        assert database.writes == before + 2
+
+    with_hub(scenario, journal_seconds=1e9)
+
+
+@pytest.mark.parametrize(("failure", "kept"), [("before", 0), ("after", 1)])
+def test_a_failed_commit_fails_what_built_on_it_and_memory_follows_the_disk(with_hub, failure, kept):
+    async def scenario(hub, database):
+        retry = commands.Retry(b"key", b"request")
+        first = await database.hold(hub.call("m", LEARN, retry))
+        later = await started(hub.call("m", LEARN), learned(hub))
+        database.fail_once = failure
+        database.open.set()
+        outcomes = await asyncio.gather(first, *later, return_exceptions=True)
+        assert [type(outcome) for outcome in outcomes] == [StoreError] * 3
+        assert await learned(hub) == kept
+        while isinstance(
+            (await asyncio.gather(hub.call("m", LEARN, retry), return_exceptions=True))[0], Unavailable
+        ):
+            await asyncio.sleep(0.05)
+        assert await learned(hub) == 1
+
+    with_hub(scenario)
+
+
+def test_a_command_that_fails_halfway_leaves_no_trace(with_hub, monkeypatch):
+    real = Model.learn
+
+    def fail_on_bad(model, rows, labels, *more):
+        real(model, rows, labels, *more)
+        if labels == ["bad"]:
+            raise MemoryError
+
+    async def scenario(hub, database):
+        await hub.call("m", LEARN)
+        with pytest.raises(MemoryError):
+            await hub.call("m", commands.Learn([{"a": 1.0}, {"a": 2.0}], ["ok", "bad"]))
+        assert await learned(hub) == 1
+
+    monkeypatch.setattr(Model, "learn", fail_on_bad)
+    with_hub(scenario)
+
+
+def test_a_models_queue_is_bounded(with_hub):
+    async def scenario(hub, database):
+        tasks = [await database.hold(hub.call("m", LEARN)), *await started(hub.call("m", LEARN))]
+        with pytest.raises(Unavailable, match="overloaded"):
+            await hub.call("m", LEARN)
+        await hub.call("other", commands.GetModel())
+        database.open.set()
+        await asyncio.gather(*tasks)
+        assert await learned(hub) == 2
+
+    with_hub(scenario, max_model_requests=2)
+
+
+def test_a_big_command_holds_up_only_its_own_model(with_hub, monkeypatch):
+    release, real = threading.Event(), Model.predict
+    monkeypatch.setattr(Model, "predict", lambda *arguments: release.wait(60) and real(*arguments))
+
+    async def scenario(hub, database):
+        [big] = await started(hub.call("m", commands.Predict([{"a": 1.0}] * 1_000, False, False)))
+        await hub.call("other", commands.AddLabel("pump", 0.0, None, "ok"))
+        assert not big.done()
+        release.set()
+        assert len(json.loads(await big)) == 1_000
+
+    with_hub(scenario)
+
+
+def test_commands_results_and_errors_can_cross_between_processes(with_hub):
+    async def scenario(hub, database):
+        async def call(model, command):
+            return pickle.loads(pickle.dumps(await hub.call(model, pickle.loads(pickle.dumps(command)))))
+
+        cursor = await call("m", commands.GetCursor())
+        await call("m", commands.Ingest("pump", Samples.pack({"flow": (0.0, [1.0, None, 3.0])}), 3.0))
+        assert len((await call("m", commands.ReadEvents(cursor, None, True))).predictions) == 2
+        assert (await call("m", commands.GetStatus())).activity["rejected"] == 1
+        with pytest.raises(NotFound) as caught:
+            await call("none", commands.GetModel())
+        assert repr(pickle.loads(pickle.dumps(caught.value))) == repr(caught.value)
+
+    with_hub(scenario)
