@@ -72,7 +72,7 @@ class Pump:
             first = self._samples_read[name]
             stop = max(first, math.ceil(round((until - self._origin) / sensor.period, 3)))
             self._samples_read[name] = stop
-            elapsed = np.arange(first, stop) * sensor.period
+            elapsed = np.arange(first, stop, dtype=np.float64) * sensor.period
             samples[name] = (self._origin + elapsed, self._gain[name] * self._measure(name, elapsed))
         return samples
 

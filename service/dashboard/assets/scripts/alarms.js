@@ -8,15 +8,21 @@ import { badge, card } from "./parts.js";
 
 const TONES = { state: "plain", rare: "bad", novel: "novel", silent: "warn" };
 
-export async function alarmsCard(model, { stream, limit }, signal) {
-  const { alarms } = await get(`${modelPath(model.name)}/alarms`, { stream, limit }, signal);
+export const getAlarms = async (model, query, signal) =>
+  (await get(`${modelPath(model.name)}/alarms`, query, signal)).alarms;
+
+export function alarmsCard(alarms, model) {
   const item = (alarm) =>
     h(
       "li.stack.tight",
       h(
         "div.row.apart",
-        badge(alarm.active ? TONES[alarm.kind] : "good", alarm.active ? alarm.kind : `${alarm.kind} over`),
-        h("a.small", { href: link("stream", { model: model.name, stream: alarm.stream, at: alarm.time }) }, time(alarm.time ?? alarm.raised_at)),
+        badge(alarm.active ? TONES[alarm.kind] : "good", alarm.active ? alarm.kind : "cleared"),
+        h(
+          "a.small",
+          { href: link("stream", { model: model.name, stream: alarm.stream, at: alarm.time }) },
+          time(alarm.time ?? alarm.raised_at),
+        ),
       ),
       h("p", alarm.text),
     );

@@ -28,7 +28,10 @@ export function queryString(values = {}) {
 export async function request(path, { method, query, body, signal } = {}) {
   for (;;) {
     const token = storedToken();
-    const headers = { ...(token && { Authorization: `Bearer ${token}` }), ...(body && { "Content-Type": "application/json" }) };
+    const headers = {
+      ...(token && { Authorization: `Bearer ${token}` }),
+      ...(body && { "Content-Type": "application/json" }),
+    };
     const options = { method, headers, signal, body: JSON.stringify(body), cache: "no-store" };
     const response = await fetch(path + queryString(query), options).catch((error) => {
       throw signal?.aborted ? error : new Error("The server cannot be reached.");

@@ -10,7 +10,9 @@ function loadPlotly() {
       reject(new Error("The chart library could not be loaded."));
     };
     const onload = () => resolve(window.Plotly);
-    document.head.append(Object.assign(document.createElement("script"), { src: "assets/plotly.min.js", onload, onerror }));
+    document.head.append(
+      Object.assign(document.createElement("script"), { src: "assets/plotly.min.js", onload, onerror }),
+    );
   });
   return loading;
 }
@@ -33,7 +35,12 @@ export async function draw(element, traces, layout, config = {}) {
     plot_bgcolor: "transparent",
     font: { family: getComputedStyle(element).fontFamily, size: 11, color: themeColour("muted") },
   };
-  await plotly.react(element, traces, { ...look, ...layout }, { displayModeBar: false, showSendToCloud: false, ...config });
+  await plotly.react(
+    element,
+    traces,
+    { ...look, ...layout },
+    { displayModeBar: false, showSendToCloud: false, ...config },
+  );
 }
 
 export function releaseCharts(parent) {

@@ -34,7 +34,8 @@ function update(current, wanted) {
     if (current.data !== wanted.data) current.data = wanted.data;
     return;
   }
-  for (const name of current.getAttributeNames()) if (!wanted.hasAttribute(name)) current.removeAttribute(name);
+  for (const name of current.getAttributeNames())
+    if (!wanted.hasAttribute(name)) current.removeAttribute(name);
   for (const { name, value } of wanted.attributes) {
     if (current.getAttribute(name) !== value) current.setAttribute(name, value);
   }

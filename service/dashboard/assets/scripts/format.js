@@ -29,7 +29,11 @@ export function range(low, high, unit) {
 }
 
 export function duration(seconds) {
-  const [size, unit] = [[DAY, "d"], [3600, "h"], [60, "min"]].find(([size]) => seconds >= size) ?? [1, "s"];
+  const [size, unit] = [
+    [DAY, "d"],
+    [3600, "h"],
+    [60, "min"],
+  ].find(([size]) => seconds >= size) ?? [1, "s"];
   return `${number(seconds / size, 3)} ${unit}`;
 }
 
@@ -49,8 +53,15 @@ function day(seconds) {
 }
 
 function timeOfDay(seconds, withSeconds = true) {
-  const detail = withSeconds ? { second: "2-digit", fractionalSecondDigits: seconds % 1 ? 2 : undefined } : {};
-  return toDate(seconds).toLocaleTimeString(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23", ...detail });
+  const detail = withSeconds
+    ? { second: "2-digit", fractionalSecondDigits: seconds % 1 ? 2 : undefined }
+    : {};
+  return toDate(seconds).toLocaleTimeString(undefined, {
+    hour: "2-digit",
+    minute: "2-digit",
+    hourCycle: "h23",
+    ...detail,
+  });
 }
 
 /** In the browser's time zone, with the date unless it is that of `near`. */

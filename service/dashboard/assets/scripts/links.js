@@ -8,5 +8,10 @@ export function currentPlace() {
   const [page, query] = location.hash.slice(2).split("?");
   const values = new URLSearchParams(query);
   const at = Number.parseFloat(values.get("at"));
-  return { page, model: values.get("model"), stream: values.get("stream"), at: Number.isFinite(at) ? at : null };
+  return {
+    page,
+    model: values.get("model"),
+    stream: values.get("stream"),
+    at: Number.isFinite(at) ? at : null,
+  };
 }

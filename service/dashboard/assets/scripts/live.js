@@ -70,7 +70,8 @@ export class Live {
     document.addEventListener("visibilitychange", () => connection.abort(), { signal });
     try {
       const reader = (await request(path, { query, signal })).body.getReader();
-      while (!(await reader.read()).done) this.schedule(Math.max(NEWS_MILLISECONDS, Math.min(this.rest, POLL_MILLISECONDS)));
+      while (!(await reader.read()).done)
+        this.schedule(Math.max(NEWS_MILLISECONDS, Math.min(this.rest, POLL_MILLISECONDS)));
     } finally {
       connection.abort();
     }

@@ -12,7 +12,11 @@ import { toast } from "./parts.js";
 import { streamPage } from "./stream/page.js";
 
 // A page is built from {root, model, stream, at, live, signal}, and returns the function that refreshes it.
-const PAGES = new Map([["fleet", fleetPage], ["stream", streamPage], ["model", modelPage]]);
+const PAGES = new Map([
+  ["fleet", fleetPage],
+  ["stream", streamPage],
+  ["model", modelPage],
+]);
 const container = document.getElementById("page");
 const picker = document.getElementById("models");
 const lastStreams = new Map();
@@ -37,7 +41,10 @@ function open() {
       return show(container, models.length ? unknown("model", place.model, link("fleet")) : noModels());
     }
     if (page && page.setUp !== setUp(model)) return open();
-    page ??= { setUp: setUp(model), refresh: PAGES.get(place.page)({ ...place, model, root: freshRoot(), live, signal }) };
+    page ??= {
+      setUp: setUp(model),
+      refresh: PAGES.get(place.page)({ ...place, model, root: freshRoot(), live, signal }),
+    };
     await page.refresh(model);
   }, signal);
   freshRoot();
@@ -54,10 +61,18 @@ function freshRoot() {
 
 function showBar({ page, model, stream }, models) {
   if (stream !== null) lastStreams.set(model, stream);
-  const tab = (name, title, values) => h("a", { href: link(name, { model, ...values }), "aria-current": name === page && "page" }, title);
-  const tabs = [tab("fleet", "Fleet"), tab("stream", "Stream", { stream: lastStreams.get(model) }), tab("model", "Model")];
+  const tab = (name, title, values) =>
+    h("a", { href: link(name, { model, ...values }), "aria-current": name === page && "page" }, title);
+  const tabs = [
+    tab("fleet", "Fleet"),
+    tab("stream", "Stream", { stream: lastStreams.get(model) }),
+    tab("model", "Model"),
+  ];
   show(document.getElementById("pages"), tabs);
-  show(picker, models.map(({ name }) => h("option", { value: name }, name)));
+  show(
+    picker,
+    models.map(({ name }) => h("option", { value: name }, name)),
+  );
   if (picker.value !== model) picker.value = model;
   picker.hidden = models.length === 0;
   picker.onchange = () => (location.hash = link(page, { model: picker.value }));

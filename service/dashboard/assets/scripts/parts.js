@@ -5,7 +5,18 @@ import { percent } from "./format.js";
 
 const CALM = /^(normal|ok|healthy|good)$/i;
 const CALM_COLOUR = "#4b9477";
-const COLOURS = ["#d9650b", "#d23c5a", "#1683b8", "#a6790a", "#b04ab0", "#5560d6", "#8c5a3c", "#0d8f93", "#6f8a14", "#64748b"];
+const COLOURS = [
+  "#d9650b",
+  "#d23c5a",
+  "#1683b8",
+  "#a6790a",
+  "#b04ab0",
+  "#5560d6",
+  "#8c5a3c",
+  "#0d8f93",
+  "#6f8a14",
+  "#64748b",
+];
 const TOAST_MILLISECONDS = 10_000;
 let toastTimer;
 
@@ -21,7 +32,11 @@ export function classColour(label, classes) {
 export const className = (label) => (label === null ? "no answer yet" : String(label));
 
 export function chip(label, classes) {
-  return h("span.chip", { title: className(label), style: { "--tone": classColour(label, classes) } }, className(label));
+  return h(
+    "span.chip",
+    { title: className(label), style: { "--tone": classColour(label, classes) } },
+    className(label),
+  );
 }
 
 export const badge = (tone, text, title) => h(`span.badge.${tone}`, { title }, text);
@@ -30,7 +45,12 @@ export function alertBadges(prediction) {
   const { novel, rare } = prediction;
   return [
     novel && badge("novel", "novel", "Unlike anything learned"),
-    rare && badge("bad", `rare: ${rare.label}`, `The detector sees a class that is ${percent(rare.share)} of what was learned`),
+    rare &&
+      badge(
+        "bad",
+        `rare: ${rare.label}`,
+        `The detector sees a class that is ${percent(rare.share)} of what was learned`,
+      ),
   ];
 }
 
@@ -40,20 +60,44 @@ export function meter(share, colour) {
 }
 
 export function tile(name, value, note, tone) {
-  return h(tone ? `div.card.tile.${tone}` : "div.card.tile", h("span.muted", name), h("strong", value), h("span.muted.small", note));
+  return h(
+    tone ? `div.card.tile.${tone}` : "div.card.tile",
+    h("span.muted", name),
+    h("strong", value),
+    h("span.muted.small", note),
+  );
 }
 
 export function card(title, aside, ...content) {
-  return h("section.card.stack", { "aria-label": title }, h("div.row.apart", h("h2", title), h("div.row.muted.small", aside)), content);
+  return h(
+    "section.card.stack",
+    { "aria-label": title },
+    h("div.row.apart", h("h2", title), h("div.row.muted.small", aside)),
+    content,
+  );
 }
 
 export const empty = (title, ...content) => h("section.card.empty", h("h2", title), content);
 
 export function table(headings, rows) {
-  return h("div.scrolls", h("table", h("thead", h("tr", headings.map((text) => h("th", text)))), h("tbody", rows)));
+  return h(
+    "div.scrolls",
+    h(
+      "table",
+      h(
+        "thead",
+        h(
+          "tr",
+          headings.map((text) => h("th", text)),
+        ),
+      ),
+      h("tbody", rows),
+    ),
+  );
 }
 
-export const button = (text, onclick, attributes) => h("button", { type: "button", onclick, ...attributes }, text);
+export const button = (text, onclick, attributes) =>
+  h("button", { type: "button", onclick, ...attributes }, text);
 
 /** A passing message. With no content it clears the last one. */
 export function toast(...content) {

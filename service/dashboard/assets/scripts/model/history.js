@@ -8,7 +8,11 @@ import { card } from "../parts.js";
 export function historyCharts() {
   const [theta, rules] = [h("div.history"), h("div.history")];
   return {
-    element: h("div.halves", card("Θ over time", "How large a rule may grow", theta), card("Rules over time", "Growth, less pruning", rules)),
+    element: h(
+      "div.halves",
+      card("Θ over time", "How large a rule may grow", theta),
+      card("Rules over time", "Growth, less pruning", rules),
+    ),
     draw: (points) => Promise.all([drawLine(theta, points, "theta"), drawLine(rules, points, "rules")]),
   };
 }
@@ -18,7 +22,10 @@ function drawLine(element, points, field) {
   const trace = {
     x: points.map(({ learned }) => learned),
     y: points.map((point) => point[field]),
-    text: points.map((point) => `${format.number(point[field])} after ${format.count(point.learned)} learned, at ${format.time(point.time)}`),
+    text: points.map(
+      (point) =>
+        `${format.number(point[field])} after ${format.count(point.learned)} learned, at ${format.time(point.time)}`,
+    ),
     hoverinfo: "text",
     mode: points.length > 2 ? "lines" : "lines+markers",
     line: { width: 2, color: themeColour("accent") },

@@ -28,7 +28,12 @@ export function modelPage({ root, model, live, signal }) {
     );
     if (!summary.isConnected) root.replaceChildren(summary, history.element, rulesArea);
     const { classes } = current;
-    show(summary, heading(current), tiles(current, scores), h("div.halves", balanceCard(balance, classes), confusionCard(scores)));
+    show(
+      summary,
+      heading(current),
+      tiles(current, scores),
+      h("div.halves", balanceCard(balance, classes), confusionCard(scores)),
+    );
     show(rulesArea, rules.card(ruleList, classes));
     await history.draw(growth.points);
   };
@@ -36,7 +41,9 @@ export function modelPage({ root, model, live, signal }) {
 
 function heading({ name, sensors, window, hop }) {
   const count = Object.keys(sensors).length;
-  const setUp = count > 0 && `${format.plural(count, "sensor")} · a window of ${format.duration(window)} every ${format.duration(hop)}`;
+  const setUp =
+    count > 0 &&
+    `${format.plural(count, "sensor")} · a window of ${format.duration(window)} every ${format.duration(hop)}`;
   return h("div.row.heading", h("h1", name), h("span.muted", setUp));
 }
 
@@ -44,8 +51,16 @@ function tiles(model, scores) {
   return h(
     "div.tiles",
     tile("Balanced accuracy", format.percent(scores.balanced_accuracy), "mean recall over classes"),
-    tile("Accuracy", format.percent(scores.accuracy), `of ${format.plural(scores.scored, "answer")} labelled later`),
+    tile(
+      "Accuracy",
+      format.percent(scores.accuracy),
+      `of ${format.plural(scores.scored, "answer")} labelled later`,
+    ),
     tile("Learned", format.count(model.learned), "labelled windows and rows"),
-    tile("Rules", format.count(model.rules), `for ${format.plural(model.classes.length, "class", "classes")}`),
+    tile(
+      "Rules",
+      format.count(model.rules),
+      `for ${format.plural(model.classes.length, "class", "classes")}`,
+    ),
   );
 }

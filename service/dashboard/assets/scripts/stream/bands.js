@@ -10,7 +10,12 @@ export function drawBands(element, { range, slots, sensors }, marks, gutter) {
   const height = element.clientHeight;
   const layout = {
     margin: { l: gutter, r: 0, t: 0, b: 0, pad: 4, autoexpand: false },
-    xaxis: axis({ type: "linear", range: [range.start, range.end], tickvals: marks.map(({ time }) => time), showticklabels: false }),
+    xaxis: axis({
+      type: "linear",
+      range: [range.start, range.end],
+      tickvals: marks.map(({ time }) => time),
+      showticklabels: false,
+    }),
   };
   const traces = sensors.map(({ name }, row) => {
     const suffix = row ? row + 1 : "";
@@ -31,12 +36,14 @@ export function drawBands(element, { range, slots, sensors }, marks, gutter) {
 
 /** One closed shape for each unbroken run of windows, so that gaps and missing sensors stay blank. */
 function outline(slots, sensor) {
-  const points = runs(slots, (slot) => (slot.bands.get(sensor) ? true : undefined)).flatMap(({ from, to, slots: run }) => {
-    const edge = (side) => {
-      const middles = run.map((slot) => [(slot.from + slot.end) / 2, slot.bands.get(sensor)[side]]);
-      return [[from, middles[0][1]], ...middles, [to, middles.at(-1)[1]]];
-    };
-    return [...edge("high"), ...edge("low").reverse(), [null, null]];
-  });
+  const points = runs(slots, (slot) => (slot.bands.get(sensor) ? true : undefined)).flatMap(
+    ({ from, to, slots: run }) => {
+      const edge = (side) => {
+        const middles = run.map((slot) => [(slot.from + slot.end) / 2, slot.bands.get(sensor)[side]]);
+        return [[from, middles[0][1]], ...middles, [to, middles.at(-1)[1]]];
+      };
+      return [...edge("high"), ...edge("low").reverse(), [null, null]];
+    },
+  );
   return { x: points.map(([x]) => x), y: points.map(([, y]) => y) };
 }

@@ -13,7 +13,10 @@ export function explainWindow(stored, explanation, classes) {
     isChanged && h("div.row", h("span.muted", "Today's rules say"), answer(explanation, classes)),
     explanation?.rule
       ? reasons(explanation, classes)
-      : h("p.muted", "There is no rule to show until something has been learned. Drag over a range to label it."),
+      : h(
+          "p.muted",
+          "There is no rule to show until something has been learned. Drag over a range to label it.",
+        ),
   ];
 }
 
@@ -25,7 +28,10 @@ function reasons(explanation, classes) {
   const { rule, runner_up: runnerUp } = explanation;
   return [
     explanation.novel && h("p.banner.novel", "This is unlike anything learned. The nearest rule is shown."),
-    h("ul.list", explanation.drivers.map((driver) => driverItem(driver, classColour(rule.label, classes)))),
+    h(
+      "ul.list",
+      explanation.drivers.map((driver) => driverItem(driver, classColour(rule.label, classes))),
+    ),
     h(
       "div.stack.tight.small.muted",
       h("p", `Decided by ${describe(rule, explanation.membership)}.`),
@@ -44,13 +50,21 @@ function driverItem(driver, colour) {
   const hasUsual = driver.usual_low !== null && driver.usual_high !== null;
   const ranges = [
     { name: "this rule", low: driver.low, high: driver.high, colour },
-    hasUsual && { name: className(driver.usual_label), low: driver.usual_low, high: driver.usual_high, colour: "var(--muted)" },
+    hasUsual && {
+      name: className(driver.usual_label),
+      low: driver.usual_low,
+      high: driver.usual_high,
+      colour: "var(--muted)",
+    },
   ].filter(Boolean);
   return h(
     "li.stack.tight",
     h("div.row.apart", h("strong", driver.feature), format.quantity(driver.value, driver.unit)),
     rangeBars(ranges, driver.value),
-    h("p.small.muted", ranges.map(({ name, low, high }) => `${name}: ${format.range(low, high)}`).join(" · ")),
+    h(
+      "p.small.muted",
+      ranges.map(({ name, low, high }) => `${name}: ${format.range(low, high)}`).join(" · "),
+    ),
   );
 }
 
@@ -62,6 +76,8 @@ function rangeBars(ranges, value) {
   return h(
     "div.ranges",
     { "aria-hidden": "true", style: { "--value": place(value) } },
-    ranges.map(({ low, high, colour }) => h("i", { style: { "--from": place(low), "--to": place(high), "--tone": colour } })),
+    ranges.map(({ low, high, colour }) =>
+      h("i", { style: { "--from": place(low), "--to": place(high), "--tone": colour } }),
+    ),
   );
 }

@@ -10,16 +10,28 @@ const MOST_SHORTCUTS = 8;
 function timeField(name, seconds) {
   const onClock = isClockTime(seconds);
   const input = h("input", { type: onClock ? "datetime-local" : "number", step: "any", required: true });
-  input.valueAsNumber = onClock ? Math.round(1000 * (seconds + utcOffset(seconds))) : Number(seconds.toPrecision(15));
+  input.valueAsNumber = onClock
+    ? Math.round(1000 * (seconds + utcOffset(seconds)))
+    : Number(seconds.toPrecision(15));
   const original = input.value;
   const typed = () => (onClock ? new Date(input.value).getTime() / 1000 : input.valueAsNumber);
   // Left alone it keeps its exact time, even in the hour that repeats when clocks go back.
-  return { input, element: h("label", name, input), read: () => (input.value === original ? seconds : typed()) };
+  return {
+    input,
+    element: h("label", name, input),
+    read: () => (input.value === original ? seconds : typed()),
+  };
 }
 
 export function labelForm({ range, classes, onRange, onSave, onZoom, onCancel }) {
   const [from, to] = [timeField("From", range.start), timeField("To", range.end)];
-  const name = h("input", { list: "classes", required: true, pattern: ".*\\S.*", autocomplete: "off", placeholder: "normal, or the fault's name" });
+  const name = h("input", {
+    list: "classes",
+    required: true,
+    pattern: ".*\\S.*",
+    autocomplete: "off",
+    placeholder: "normal, or the fault's name",
+  });
   const isOpen = h("input", { type: "checkbox" });
   const read = () => ({ start: from.read(), end: isOpen.checked ? null : to.read() });
   const shortcut = (label) => button(chip(label, classes), () => (name.value = label), { class: "shortcut" });
@@ -42,12 +54,20 @@ export function labelForm({ range, classes, onRange, onSave, onZoom, onCancel })
     "form.stack",
     { onsubmit, onchange },
     h("label", "Label", name),
-    h("datalist", { id: "classes" }, classes.map((label) => h("option", { value: String(label) }))),
+    h(
+      "datalist",
+      { id: "classes" },
+      classes.map((label) => h("option", { value: String(label) })),
+    ),
     h("div.row", classes.slice(0, MOST_SHORTCUTS).map(shortcut)),
     from.element,
     to.element,
     h("label.check", isOpen, "Still going on: keep teaching until it is ended"),
     h("div.row", h("button.primary", "Save label"), button("Cancel", onCancel)),
   );
-  return card("Label this range", button("Zoom to it", () => onZoom(read()), { class: "quiet" }), form);
+  return card(
+    "Label this range",
+    button("Zoom to it", () => onZoom(read()), { class: "quiet" }),
+    form,
+  );
 }

@@ -5,6 +5,8 @@ import { h } from "../dom.js";
 import * as format from "../format.js";
 import { button, card, chip, toast } from "../parts.js";
 
+const MOST_LISTED = 100;
+
 export class LabelEditor {
   undoSteps = [];
   // A label that is put back gets a new id, which older undo steps must follow.
@@ -46,10 +48,12 @@ export class LabelEditor {
 
   undo() {
     return this.change(async () => {
-      const reply = await this.undoSteps.at(-1)().catch((error) => {
-        if (error.status === 404) this.undoSteps.pop();
-        throw error;
-      });
+      const reply = await this.undoSteps
+        .at(-1)()
+        .catch((error) => {
+          if (error.status === 404) this.undoSteps.pop();
+          throw error;
+        });
       this.undoSteps.pop();
       return ["Undone", reply];
     });
@@ -96,8 +100,14 @@ export function openLabelBanner(stream, editor) {
   const newest = stream.prediction?.end ?? -Infinity;
   return h(
     "div.banner.warn.open-label",
-    h("span", h("strong", `“${label.label}” is open`), ` since ${format.time(label.start)}. Every new window is learned with this label until it ends.`),
-    newest > label.start ? button("End it now", () => editor.close(label, newest)) : button("Delete it", () => editor.remove(label)),
+    h(
+      "span",
+      h("strong", `“${label.label}” is open`),
+      ` since ${format.time(label.start)}. Every new window is learned with this label until it ends.`,
+    ),
+    newest > label.start
+      ? button("End it now", () => editor.close(label, newest))
+      : button("Delete it", () => editor.remove(label)),
   );
 }
 
@@ -108,10 +118,25 @@ export function labelsCard(labels, classes, editor) {
       h(
         "div.row",
         chip(record.label, classes),
-        h("span.muted", record.open ? `from ${format.time(record.start)}, still open` : format.timeRange(record.start, record.until)),
+        h(
+          "span.muted",
+          record.open
+            ? `from ${format.time(record.start)}, still open`
+            : format.timeRange(record.start, record.until),
+        ),
       ),
-      button("Delete", () => editor.remove(record), { class: "quiet", "aria-label": `Delete ${record.label}` }),
+      button("Delete", () => editor.remove(record), {
+        class: "quiet",
+        "aria-label": `Delete ${record.label}`,
+      }),
     );
-  const list = labels.length ? h("ul.list.short", labels.toReversed().map(item)) : h("p.muted", "None. Drag over the chart to add one.");
-  return card("Labels in view", editor.undoButton(), list);
+  return card(
+    "Labels in view",
+    editor.undoButton(),
+    labels.length
+      ? h("ul.list.short", labels.slice(-MOST_LISTED).reverse().map(item))
+      : h("p.muted", "None. Drag over the chart to add one."),
+    labels.length > MOST_LISTED &&
+      h("p.muted.small", `These are the newest ${MOST_LISTED}. Zoom in to see the others.`),
+  );
 }

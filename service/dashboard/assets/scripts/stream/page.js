@@ -1,13 +1,13 @@
 // Stream: one device's sensors, predictions and labels over time. Labels are made here.
 
-import { alarmsCard } from "../alarms.js";
+import { alarmsCard, getAlarms } from "../alarms.js";
 import { get, getAll, modelPath, streamPath } from "../api.js";
 import { h, show } from "../dom.js";
 import { noStreams, unknown } from "../empty.js";
 import * as format from "../format.js";
 import { link } from "../links.js";
 import { button, card, chip, empty } from "../parts.js";
-import { alarmBadges, confidenceOf, stateOf } from "../status.js";
+import { alarmBadges, confidenceOf, healthSummary, stateOf, unwellSensors } from "../status.js";
 import { explainWindow } from "./explanation.js";
 import { labelForm } from "./form.js";
 import { LabelEditor, labelsCard, openLabelBanner } from "./labels.js";
@@ -35,7 +35,12 @@ async function openFirstStream(model, { root, signal }) {
 const unlessMissing = (error) => (error.status === 404 ? null : Promise.reject(error));
 
 class StreamPage {
-  areas = Object.fromEntries(["heading", "banner", "controls", "waiting", "panel", "alarms", "labels", "sensors"].map((name) => [name, h("div")]));
+  areas = Object.fromEntries(
+    ["heading", "banner", "controls", "waiting", "panel", "alarms", "labels", "sensors"].map((name) => [
+      name,
+      h("div"),
+    ]),
+  );
   toggledSensors = new Set();
   isLabelling = false;
 
@@ -44,10 +49,19 @@ class StreamPage {
     this.path = streamPath(model.name, stream);
     this.view = new View(model.hop, at, () => live.now());
     this.editor = new LabelEditor(this.path, () => live.now());
-    this.timeline = new Timeline(model.hop, (range) => this.startLabel(range), (slot) => this.choose(slot.shownEnd));
+    this.timeline = new Timeline(
+      model.hop,
+      (range) => this.startLabel(range),
+      (slot) => this.choose(slot.shownEnd),
+    );
     const { heading, banner, controls, waiting, panel, alarms, labels, sensors } = this.areas;
     this.chart = h("section.card.stack", controls, this.timeline.element, this.timeline.readout);
-    this.layout = [heading, banner, h("div.with-side", h("div", waiting, this.chart), panel), h("div.stream-details", labels, sensors, alarms)];
+    this.layout = [
+      heading,
+      banner,
+      h("div.with-side", h("div", waiting, this.chart), panel),
+      h("div.stream-details", labels, sensors, alarms),
+    ];
     document.addEventListener("keydown", ({ key }) => key === "Escape" && this.choose(null), { signal });
     live.listen(`${modelPath(model.name)}/events`, { stream });
   }
@@ -55,13 +69,14 @@ class StreamPage {
   async refresh(model) {
     this.model = model;
     const stream = await get(this.path, {}, this.signal).catch(unlessMissing);
-    if (!stream) return this.root.replaceChildren(unknown("stream", this.name, link("fleet", { model: model.name })));
+    if (!stream)
+      return this.root.replaceChildren(unknown("stream", this.name, link("fleet", { model: model.name })));
     const hasWindows = stream.prediction !== null && stream.first_start !== null;
     if (hasWindows) this.view.setExtent(stream.first_start, stream.prediction.end);
     const range = hasWindows ? this.view.range : null;
     const [labels, alarms, slots] = await Promise.all([
       getAll(`${this.path}/labels`, "labels", range, this.signal),
-      alarmsCard(model, { stream: this.name, limit: 4 }, this.signal),
+      getAlarms(model, { stream: this.name, limit: 4 }, this.signal),
       range && this.getSlots(range),
       this.showExplanation(this.chosenEnd ?? stream.prediction?.end),
     ]);
@@ -75,7 +90,11 @@ class StreamPage {
   async getSlots({ start, end }) {
     const { window, hop } = this.model;
     // The server gives windows wholly inside a range, so ask for those that straddle the edges too.
-    const timeline = await get(`${this.path}/timeline`, { start: start - window - hop, end: end + hop, points: POINTS }, this.signal);
+    const timeline = await get(
+      `${this.path}/timeline`,
+      { start: start - window - hop, end: end + hop, points: POINTS },
+      this.signal,
+    );
     this.isTruncated = timeline.truncated;
     return toSlots(timeline, this.model);
   }
@@ -83,12 +102,24 @@ class StreamPage {
   showDetails(stream, labels, alarms) {
     const { areas, model, editor } = this;
     const confidence = confidenceOf(stream);
-    const state = [chip(stateOf(stream), model.classes), confidence !== null && h("span.muted", `${format.percent(confidence)} confident`)];
-    show(areas.heading, h("div.row.heading", h("h1", stream.name), state, alarmBadges(stream)));
+    const state = [
+      chip(stateOf(stream), model.classes),
+      confidence !== null && h("span.muted", `${format.percent(confidence)} confident`),
+    ];
+    const health = unwellSensors(stream).length > 0 && healthSummary(stream);
+    show(areas.heading, h("div.row.heading", h("h1", stream.name), state, alarmBadges(stream), health));
     show(areas.banner, openLabelBanner(stream, editor));
     show(areas.labels, labelsCard(labels, model.classes, editor));
-    show(areas.sensors, sensorsCard(stream, model, (name) => this.isDrawn(name), (name) => this.toggleSensor(name)));
-    show(areas.alarms, alarms);
+    show(
+      areas.sensors,
+      sensorsCard(
+        stream,
+        model,
+        (name) => this.isDrawn(name),
+        (name) => this.toggleSensor(name),
+      ),
+    );
+    show(areas.alarms, alarmsCard(alarms, model));
   }
 
   drawChart(range, slots, labels) {
@@ -99,8 +130,17 @@ class StreamPage {
       sensors.length < all.length && `${sensors.length} of ${all.length} sensors`,
       this.isTruncated && "too many windows to draw the oldest: zoom in",
     ];
-    const labelAll = button("Label…", () => this.startLabel(this.view.range), { title: "Label a range by typing its times" });
-    show(this.areas.controls, h("div.row.apart", h("span.muted", notes.filter(Boolean).join(" · ")), h("div.row", labelAll, this.view.controls())));
+    const labelAll = button("Label…", () => this.startLabel(this.view.range), {
+      title: "Label a range by typing its times",
+    });
+    show(
+      this.areas.controls,
+      h(
+        "div.row.apart",
+        h("span.muted", notes.filter(Boolean).join(" · ")),
+        h("div.row", labelAll, this.view.controls()),
+      ),
+    );
     return this.timeline.draw({ range, slots, labels, sensors, classes: this.model.classes });
   }
 
@@ -118,15 +158,18 @@ class StreamPage {
   async showExplanation(end) {
     const chosenEnd = this.chosenEnd;
     if (this.isLabelling || end === undefined) return;
-    const reply = await get(`${this.path}/explanation`, { end }, this.signal).catch(unlessMissing);
+    const reply = await get(`${this.path}/explanation`, { end }, this.signal).catch((error) => ({ error }));
     if (this.isLabelling || chosenEnd !== this.chosenEnd) return;
     const isChosen = chosenEnd !== null;
     const back = isChosen && button("Show newest", () => this.choose(null), { class: "quiet" });
-    const content = reply
-      ? [h("p.muted", format.timeRange(reply.prediction.start, end)), explainWindow(reply.prediction, reply.explanation, this.model.classes)]
-      : h("p.muted", "That window is no longer stored.");
+    const content = reply.prediction
+      ? [
+          h("p.muted", format.timeRange(reply.prediction.start, end)),
+          explainWindow(reply.prediction, reply.explanation, this.model.classes),
+        ]
+      : h("p.muted", reply.error.status === 404 ? "That window is no longer stored." : reply.error.message);
     show(this.areas.panel, card(isChosen ? "Why this answer" : "Why the newest answer", back, content));
-    this.timeline.highlight({ chosen: isChosen ? reply?.prediction : null });
+    this.timeline.highlight({ chosen: isChosen ? reply.prediction : null });
   }
 
   choose(end) {
@@ -157,7 +200,8 @@ class StreamPage {
   /** On a narrow screen the panel lies below the chart. */
   revealPanel() {
     const { panel } = this.areas;
-    if (panel.offsetTop > this.chart.offsetTop) panel.scrollIntoView({ block: "nearest", behavior: "smooth" });
+    if (panel.offsetTop > this.chart.offsetTop)
+      panel.scrollIntoView({ block: "nearest", behavior: "smooth" });
   }
 }
 

@@ -15,7 +15,13 @@ export class Timeline {
   strips = h("div.strips");
   overlay = h("div.overlay");
   readout = h("p.readout.small.muted");
-  element = h("div.timeline", { tabindex: 0, role: "group", "aria-label": "Timeline" }, this.bands, this.strips, this.overlay);
+  element = h(
+    "div.timeline",
+    { tabindex: 0, role: "group", "aria-label": "Timeline" },
+    this.bands,
+    this.strips,
+    this.overlay,
+  );
   scene = null;
   selection = null;
   chosen = null;
@@ -37,7 +43,10 @@ export class Timeline {
     if (this.drag) return;
     this.scene = scene;
     this.element.style.setProperty("--rows", scene.sensors.length);
-    this.element.style.setProperty("--row-height", `${Math.max(84, Math.min(200, 400 / scene.sensors.length))}px`);
+    this.element.style.setProperty(
+      "--row-height",
+      `${Math.max(84, Math.min(200, 400 / scene.sensors.length))}px`,
+    );
     const marks = axisMarks(scene.range, Math.max(2, Math.floor(this.overlay.clientWidth / MARK_PIXELS)));
     this.showStrips(marks);
     this.showOverlay();
@@ -52,18 +61,34 @@ export class Timeline {
 
   showStrips(marks) {
     const { slots, labels, classes } = this.scene;
-    const named = (selector, from, to, label, text) => this.span(selector, from, to, classColour(label, classes), h("b", text));
-    const predicted = runs(slots, (slot) => slot.label).map(({ from, to, value }) => named("div", from, to, value, className(value)));
-    const alerts = runs(slots, (slot) => (slot.novel ? "novel" : slot.rare ? "bad" : undefined));
-    const labelled = labels.map(({ start, until, label }) =>
-      until === null ? named("div.open", start, Infinity, label, `${label} (open)`) : named("div", start, until, label, label),
+    const named = (selector, from, to, label, text) =>
+      this.span(selector, from, to, classColour(label, classes), h("b", text));
+    const predicted = runs(slots, (slot) => slot.label).map(({ from, to, value }) =>
+      named("div", from, to, value, className(value)),
     );
-    const inside = marks.filter(({ time }) => Math.abs(this.share(time) - 0.5) < 0.5 - 28 / this.overlay.clientWidth);
+    const alerts = runs(slots, (slot) => (slot.novel ? "novel" : slot.rare ? "rare" : undefined)).map(
+      ({ from, to, value }) =>
+        this.span("div", from, to, value === "novel" ? "var(--novel)" : "var(--bad)", h("b", value)),
+    );
+    const labelled = labels.map(({ start, until, label }) =>
+      until === null
+        ? named("div.open", start, Infinity, label, `${label} (open)`)
+        : named("div", start, until, label, label),
+    );
+    const inside = marks.filter(
+      ({ time }) => Math.abs(this.share(time) - 0.5) < 0.5 - 28 / this.overlay.clientWidth,
+    );
     show(
       this.strips,
-      [h("span"), h("div.strip.axis", inside.map(({ time, text }) => h("span.mark", { style: { "--from": this.place(time) } }, text)))],
+      [
+        h("span"),
+        h(
+          "div.strip.axis",
+          inside.map(({ time, text }) => h("span.mark", { style: { "--from": this.place(time) } }, text)),
+        ),
+      ],
       [h("span", "Predicted"), h("div.strip.predicted", predicted)],
-      [h("span", "Alerts"), h("div.strip.thin", alerts.map(({ from, to, value }) => this.span("div", from, to, `var(--${value})`)))],
+      [h("span", "Alerts"), h("div.strip.alerts", alerts)],
       [h("span", "Labelled"), h("div.strip.labels", labelled)],
     );
   }
@@ -84,7 +109,12 @@ export class Timeline {
       this.chosen && this.span("div.chosen", this.chosen.start, this.chosen.end),
       hovered && !this.drag?.range && this.span("div.hovered", hovered.from, hovered.end),
     );
-    show(this.readout, this.drag?.range ? format.timeRange(selection.start, selection.end) : describe(hovered, this.scene.slots));
+    show(
+      this.readout,
+      this.drag?.range
+        ? format.timeRange(selection.start, selection.end)
+        : describe(hovered, this.scene.slots),
+    );
   }
 
   span(selector, from, to, colour, content) {
@@ -154,7 +184,10 @@ export class Timeline {
 const clamp = (share) => Math.min(Math.max(share, 0), 1);
 
 function describe(slot, slots) {
-  if (!slot) return slots.length ? "Drag over a range to label it. Click a window to see why it got its answer." : "No windows in this range.";
+  if (!slot)
+    return slots.length
+      ? "Drag over a range to label it. Click a window to see why it got its answer."
+      : "No windows in this range.";
   return [
     format.timeRange(slot.start, slot.end),
     slot.count > 1 && format.plural(slot.count, "window"),

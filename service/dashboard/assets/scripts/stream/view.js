@@ -7,7 +7,9 @@ import { button } from "../parts.js";
 const USUAL_HOPS = 300;
 const FEWEST_HOPS = 10;
 const ZOOM = 3;
-const CLOCK_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400];
+const CLOCK_STEPS = [
+  1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400,
+];
 
 export class View {
   /** It follows the newest window, unless it opens `around` a time. */
@@ -58,7 +60,8 @@ export class View {
   }
 
   controls() {
-    const control = (text, name, action, disabled) => button(text, action, { "aria-label": name, title: name, disabled });
+    const control = (text, name, action, disabled) =>
+      button(text, action, { "aria-label": name, title: name, disabled });
     return h(
       "div.row",
       control("‹", "Earlier", () => this.pan(-0.5), this.range.start <= this.first),
@@ -66,7 +69,10 @@ export class View {
       control("−", "Zoom out", () => this.zoom(ZOOM)),
       control("+", "Zoom in", () => this.zoom(1 / ZOOM)),
       button("All", () => this.moveTo(this.first, this.last)),
-      button("Live", () => this.toggleLive(), { "aria-pressed": String(this.fixedEnd === null), title: "Follow the newest window" }),
+      button("Live", () => this.toggleLive(), {
+        "aria-pressed": String(this.fixedEnd === null),
+        title: "Follow the newest window",
+      }),
     );
   }
 }
@@ -77,7 +83,10 @@ export function axisMarks({ start, end }, most) {
   const offset = utcOffset(end);
   const first = Math.ceil((start + offset) / step);
   const length = Math.min(Math.floor((end + offset) / step) - first + 1, most + 1);
-  return Array.from({ length }, (_, index) => (first + index) * step - offset).map((time) => ({ time, text: mark(time, step) }));
+  return Array.from({ length }, (_, index) => (first + index) * step - offset).map((time) => ({
+    time,
+    text: mark(time, step),
+  }));
 }
 
 function roundStep(least, onClock) {

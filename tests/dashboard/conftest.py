@@ -1,0 +1,51 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from service.client import Client
+
+QUIET_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+PATIENCE_MILLISECONDS = 60_000
+
+
+# Playwright runs an event loop while it is open, so it must close before other tests start theirs.
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("the dashboard's tests need Chromium on PATH (on Debian: apt-get install chromium)")
+    expect.set_options(timeout=PATIENCE_MILLISECONDS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET_FLAGS)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    """A fresh tab, which must meet no script error and no breach of the content security policy."""
+    context = browser.new_context(
+        viewport={"width": 1400, "height": 1000}, locale="en-GB", timezone_id="Europe/Berlin"
+    )
+    context.set_default_timeout(PATIENCE_MILLISECONDS)
+    page = context.new_page()
+    faults = []
+    page.on("pageerror", lambda error: faults.append(error.message))
+    page.on("console", lambda entry: "Content Security Policy" in entry.text and faults.append(entry.text))
+    yield page
+    context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def client(url):
+    with Client(url) as client:
+        yield client
