@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import re
 import time
 from dataclasses import dataclass, field
@@ -101,10 +102,10 @@ class Load:
         return 1000 * np.percentile(self.latencies, percentile)
 
 
-def drive(port, request, seconds, rate=None, connections=CONNECTIONS):
-    """Post `request(connection, count)`, a path and a body, for some seconds: flat out, or at a total rate.
+def drive(port, request, seconds=math.inf, rate=None, connections=CONNECTIONS):
+    """Post `request(connection, count)`, a path and a body, until it is None or the time is up.
 
-    At a rate, latency counts from when a request was due, so that a stall is not hidden.
+    At a total `rate`, latency counts from when a request was due, so that a stall is not hidden.
     """
     return uvloop.run(_drive(port, request, seconds, rate, connections))
 
@@ -116,13 +117,13 @@ async def _drive(port, request, seconds, rate, connections):
 
     async def send(number, reader, writer):
         count = 0
-        while (now := time.perf_counter()) < started + seconds:
-            path, body = request(number, count)
+        while time.perf_counter() < started + seconds and (path_and_body := request(number, count)):
+            now = time.perf_counter()
             due = started + (count * connections + number) / rate if rate else now
             if due > now:
                 await asyncio.sleep(due - now)
                 due = min(due, time.perf_counter())
-            await _post(reader, writer, path, body)
+            await _post(reader, writer, *path_and_body)
             load.latencies.append(time.perf_counter() - due)
             count += 1
         writer.close()

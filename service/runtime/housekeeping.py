@@ -4,41 +4,26 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from service.commands import Command
 from service.errors import NotFound, Unavailable
+from service.runtime import snapshots
 from service.runtime.handlers.samples import attend_timers
-from service.runtime.state import BOOKS, LEARNER_BOOK, STREAM_BOOK, drop_journal, pieces
+from service.runtime.state import BOOKS, LEARNER_BOOK
 from service.runtime.stream import Stream
-from service.runtime.turn import Resources, Turn, handles
+from service.runtime.turn import Chore, Resources, Turn
 from service.runtime.writer import ModelWriter
 from service.store import records
 from service.store.changes import Change
 from service.store.commits import Channel
 from service.store.schema import LEARNERS, REPLIES, WINDOWS
-from stream_fmm import archive
 
 _log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.1
-_SLICE_SECONDS = 0.005
 _STREAMS_PER_TURN = 32
 _NO_MODEL = -1
-
-
-@dataclass
-class Chore(Command[Any]):
-    """Work of the owner's own, which waits for the model's turn like any command."""
-
-    run: Callable[[Turn], Awaitable[Any]]
-
-
-@handles(Chore)
-async def _do_chore(turn: Turn, chore: Chore) -> Any:
-    return await chore.run(turn)
 
 
 class Housekeeper:
@@ -66,7 +51,7 @@ class Housekeeper:
             ticker.cancel()
         await asyncio.gather(*self._tickers, *self._running.values(), return_exceptions=True)
         for writer in self._live_writers():
-            self._start(writer, "finish", partial(writer.execute, Chore(_save_books)))
+            self._start(writer, "finish", partial(writer.execute, Chore(snapshots.save_all)))
         await asyncio.gather(*self._running.values())
 
     def _live_writers(self) -> list[ModelWriter]:
@@ -98,29 +83,11 @@ class Housekeeper:
         if total <= allowed:
             return
         for debt, writer, book in sorted(debts, key=lambda item: -item[0]):
-            save = self._save_learner if book == LEARNER_BOOK else _save_streams
-            self._start(writer, book, partial(save, writer))
+            save = snapshots.save_learner if book == LEARNER_BOOK else snapshots.save_streams
+            self._start(writer, book, partial(save, self._resources, writer))
             total -= debt
             if total <= allowed / 2:
                 return
-
-    async def _save_learner(self, writer: ModelWriter) -> None:
-        """Only the copy takes the model's turn for long, and other commits pass between the pieces."""
-
-        async def copy(turn: Turn) -> tuple[int, archive.State]:
-            turn.state.debts[LEARNER_BOOK] = 0.0
-            return turn.state.next_sequence(), await turn.run(True, turn.state.learner.state)
-
-        async def put(number: int, piece: bytes, turn: Turn) -> None:
-            turn.change.put(LEARNERS, sequence, number, piece)
-
-        async def adopt(turn: Turn) -> None:
-            turn.state.adopt_learner_snapshot(turn.change, sequence)
-
-        sequence, state = await writer.execute(Chore(copy))
-        for number, piece in enumerate(pieces(await self._resources.work(archive.dumps, state))):
-            await writer.execute(Chore(partial(put, number, piece)))
-        await writer.execute(Chore(adopt))
 
     def _watch_timers(self) -> None:
         if self._resources.committer.failure:
@@ -171,30 +138,3 @@ async def _every(seconds: float, duty: Callable[[], None]) -> None:
 async def _attend(writer: ModelWriter, streams: list[Stream]) -> None:
     for first in range(0, len(streams), _STREAMS_PER_TURN):
         await writer.execute(Chore(partial(attend_timers, streams[first : first + _STREAMS_PER_TURN])))
-
-
-async def _save_streams(writer: ModelWriter) -> None:
-    """Save the changed streams a few at a time, and then drop the journal up to where that began."""
-
-    async def begin(turn: Turn) -> tuple[int, float, list[Stream]]:
-        return turn.state.ledger.sequence, turn.state.debts[STREAM_BOOK], list(turn.state.unsaved)
-
-    async def save_some(turn: Turn) -> None:
-        state, deadline = turn.state, time.perf_counter() + _SLICE_SECONDS
-        while streams and time.perf_counter() < deadline:
-            if (stream := streams.pop()) in state.unsaved:
-                state.save_streams(turn.change, [stream])
-        if not streams:
-            state.debts[STREAM_BOOK] = max(0.0, state.debts[STREAM_BOOK] - debt)
-            drop_journal(turn.change, STREAM_BOOK, sequence)
-
-    sequence, debt, streams = await writer.execute(Chore(begin))
-    await writer.execute(Chore(save_some))
-    while streams:
-        await writer.execute(Chore(save_some))
-
-
-async def _save_books(turn: Turn) -> None:
-    for book in BOOKS:
-        if turn.state.debts[book] or (book == STREAM_BOOK and turn.state.unsaved):
-            turn.state.save_book(turn.change, book)

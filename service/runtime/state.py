@@ -110,6 +110,7 @@ class ModelState:
 
     def save_book(self, change: Change, book: int) -> None:
         """Replace a journal with snapshots, all at once."""
+        change.entries = [entry for entry in change.entries if entry[0] != book]
         if book == LEARNER_BOOK:
             self.save_learner(change)
         else:

@@ -61,9 +61,9 @@ class Stream:
     prediction: str = "null"
 
     def ingest(
-        self, samples: Sequence[Any], complete_until: float | None, now: float, limit: int
+        self, samples: Sequence[Any], complete_until: float | None, now: float, limits: Sequence[int]
     ) -> Ingested:
-        ingested = self.aligner.ingest(Samples(*samples).unpack(), complete_until, now, limit)
+        ingested = self.aligner.ingest(Samples(*samples).unpack(), complete_until, now, *limits)
         self.backlog = ingested.backlog
         if complete_until is not None:
             self.completed_at = now

@@ -34,6 +34,18 @@ def handles(command: type[Command[Any]]) -> Callable[[_Handler], _Handler]:
     return register
 
 
+@dataclass
+class Chore(Command[Any]):
+    """Work of the owner's own, which waits for the model's turn like any command."""
+
+    run: Callable[["Turn"], Awaitable[Any]]
+
+
+@handles(Chore)
+async def _do_chore(turn: "Turn", chore: Chore) -> Any:
+    return await chore.run(turn)
+
+
 class Later(NamedTuple):
     """A handler's result that needs only the store: a thread makes it, once the model's turn is over."""
 

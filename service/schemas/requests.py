@@ -9,6 +9,7 @@ from service.schemas.fields import LONGEST_NAME, Feature, LabelValue, Name, Samp
 
 MOST_SENSORS = 512
 MOST_SENSORS_SENT = 4_096
+MOST_FEATURES_SENT = 4_096
 
 _closed = with_config(ConfigDict(extra="forbid"))
 _Item = TypeVar("_Item")
@@ -101,7 +102,7 @@ def _check_intervals(row: dict[str, Any]) -> dict[str, Any]:
     return row
 
 
-_Row = Annotated[dict[Name, Feature], AfterValidator(_check_intervals)]
+_Row = Annotated[dict[Name, Feature], Field(max_length=MOST_FEATURES_SENT), AfterValidator(_check_intervals)]
 
 
 @_closed

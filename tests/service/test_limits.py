@@ -15,6 +15,7 @@ LIMITS = {
     "max_buffered_bytes": 200_000,
     "max_samples": 2_000,
     "max_windows": 50,
+    "max_pending": 5_000,
     "max_rows": 5,
     "max_label_windows": 60,
     "max_models": 2,
@@ -69,6 +70,14 @@ def test_samples_and_rows_are_limited(rig):
         rig.http.post(f"{rig.stream()}/samples", json={"sensors": readings(0, 200)}), 413
     )
     assert "6 rows" in refused(rig.http.post(f"{rig.path}/predict", json=[{"x": {}}] * 6), 413)
+
+
+def test_samples_that_wait_for_another_sensor_are_limited(rig):
+    for start in range(0, 450, 150):
+        rig.post(readings(start, start + 150, sensors=["flow"]))
+    body = {"sensors": readings(450, 600, sensors=["flow"])}
+    assert "heat" in refused(rig.http.post(f"{rig.stream()}/samples", json=body), 422)
+    assert rig.post(readings(0, 90, sensors=["heat"]))["accepted"] == 90
 
 
 def test_streams_and_models_are_limited(rig):

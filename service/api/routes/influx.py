@@ -85,6 +85,7 @@ def _read_lines(
     return commands.IngestMany(streams, parsed.rejected + unnamed), parsed.messages + messages
 
 
+@router.head("/ping", include_in_schema=False)
 @router.get("/ping", status_code=204)
 async def ping() -> Response:
     """What InfluxDB's clients call to see that the server is there."""

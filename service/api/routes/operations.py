@@ -10,6 +10,7 @@ from service.schemas.replies import Health
 router = APIRouter(tags=["operations"])
 
 
+@router.head("/healthz", include_in_schema=False)
 @router.get("/healthz")
 async def health(call: ThisCall) -> Health:
     """200 once the models are recovered, and 503 while the store cannot be written."""

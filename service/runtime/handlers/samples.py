@@ -65,7 +65,7 @@ async def _ingest(
     turn: Turn, name: str, samples: Samples, complete_until: float | None
 ) -> tuple[Ingested, bytes]:
     state, stream = turn.state, find_or_draft(turn, name)
-    arguments = (samples, complete_until, turn.now, turn.settings.max_windows)
+    arguments = (samples, complete_until, turn.now, (turn.settings.max_windows, turn.settings.max_pending))
     ingested: Ingested = await turn.run(
         len(samples.numbers) > _INLINE_NUMBERS, turn.act, stream, "ingest", *arguments
     )
