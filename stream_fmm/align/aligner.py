@@ -102,14 +102,9 @@ class TimeScaleAligner:
 
         Bad samples are left out and counted in `health`. Raises `InputError` for an unknown sensor.
         """
-        index = self._index(sensor)
-        if isinstance(t, float | int) and isinstance(v, float | int) and not self._clock.doubting:
-            buffer, specs, bounds = (
-                self._buffer,
-                self._layout.specs,
-                (self._clock.closed, self._clock.due, MAX_SECONDS),
-            )
-            reading = self._reading
+        index, buffer, clock = self._index(sensor), self._buffer, self._clock
+        if isinstance(t, float | int) and isinstance(v, float | int) and not clock.doubting:
+            specs, reading, bounds = self._layout.specs, self._reading, (clock.closed, clock.due, MAX_SECONDS)
             reading[0] = v
             outcome = append(
                 specs, buffer.tracks, index, buffer.ticks, buffer.values, NO_TIMES, float(t), reading, bounds
@@ -288,7 +283,7 @@ class TimeScaleAligner:
         for fault in intake.faults:
             result.note(fault)
         alone = "clock_reset" in result.reasons and not result.accepted and not result.backlog
-        if alone and self._resets.confirmed(np.concatenate(strays), closed, layout):
+        if alone and self._resets.confirmed(np.concatenate(strays), self._buffer.newest(), layout):
             result.windows = Windows.join([result.windows, self._restart()])
             result.messages.append("the clock has stayed behind, so the stream follows it from here on")
 

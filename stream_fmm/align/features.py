@@ -1,7 +1,7 @@
 """The features of a window, each in its sensor's own unit.
 
-Every feature comes from a summary of the window's samples. Where windows overlap, whole blocks of samples are
-summarised once and shared, so a window costs about the same however long it is. Summaries are only ever added
+Where windows overlap, whole blocks of samples are summarised once and shared, so a window costs about the
+same however long it is; roughness then takes its steps at every offset. Summaries are only ever added
 together, never subtracted, so a spike touches only the windows that hold it. Blocks are counted from the
 sensor's first sample, so the result does not depend on how the samples were split between calls.
 """
@@ -59,7 +59,7 @@ def measure(
             elif stop - first > 1:
                 if stop - first > scratch.shape[1]:
                     scratch = np.empty((2, 2 * (stop - first)))
-                _measure_directly(values[first:stop], scales, work[0], scratch, out)
+                _measure_directly(values[first:stop], scales, overlapping, work[0], scratch, out)
             elif stop > first or (stop > track.start and edges[1, row] - ticks[stop - 1] <= spec.hold):
                 out[MEAN] = out[LOW] = out[HIGH] = out[FIRST] = out[LAST] = values[stop - 1]
             extremes[0, row, sensor], extremes[1, row, sensor] = out[LOW], out[HIGH]
@@ -69,9 +69,34 @@ def measure(
 
 
 @finite_kernel
-def _measure_directly(samples: Floats, scales: int, summary: Floats, scratch: Floats, out: Floats) -> None:
-    _summarise(samples, len(samples), scales, scratch, summary)
-    _finish(samples, scales, summary, _sum(samples[: len(samples) // 2]), out)
+def _measure_directly(
+    samples: Floats, scales: int, overlapping: bool, summary: Floats, scratch: Floats, out: Floats
+) -> None:
+    sliding_scales = scales if overlapping else 0
+    _summarise(samples, len(samples), sliding_scales, scratch, summary)
+    _finish(samples, sliding_scales, summary, _sum(samples[: len(samples) // 2]), out)
+    if not overlapping:
+        _disjoint_roughness(samples, scales, scratch, out)
+
+
+@finite_kernel
+def _disjoint_roughness(samples: Floats, scales: int, scratch: Floats, out: Floats) -> None:
+    """Roughness on runs counted from the first sample.
+
+    Windows that do not overlap are often locked to a machine's cycle, and fixed runs show when a step falls.
+    """
+    sums = samples
+    for scale in range(scales):
+        if len(sums) < 2:
+            break
+        later, squares = sums[1:], 0.0
+        for k in range(len(later)):
+            squares += (later[k] - sums[k]) ** 2
+        out[FINEST_ROUGHNESS + scale] = np.sqrt(squares / len(later)) / (1 << scale)
+        halved = scratch[scale % 2, : len(sums) // 2]
+        for k in range(len(halved)):
+            halved[k] = sums[2 * k] + sums[2 * k + 1]
+        sums = halved
 
 
 @finite_kernel

@@ -22,7 +22,7 @@ class Resets:
     spans: list[list[int]] = field(default_factory=list)
     """First and last window numbers, in order. Short pauses are part of a span."""
     strays: list[int] = field(default_factory=list)
-    """For samples far behind: the closed tick when they began, their first and last ticks, and the calls."""
+    """For samples far behind: the newest trusted tick then, their first and last ticks, and the calls."""
 
     def claim(self, numbers: Ints, layout: Layout) -> Ints:
         """Record these rising window numbers, and return those that have not been given before."""
@@ -48,13 +48,13 @@ class Resets:
             astray &= (late < start) | (late >= end)
         return astray
 
-    def confirmed(self, ticks: Ints, closed: int, layout: Layout) -> bool:
+    def confirmed(self, ticks: Ints, newest: int, layout: Layout) -> bool:
         """Weigh one call's stray ticks. True once such ticks alone have run on for long enough."""
         first, last = int(ticks.min()), int(ticks.max())
-        if self.strays and self.strays[0] == closed and abs(first - self.strays[2]) <= layout.far:
+        if self.strays and self.strays[0] == newest and abs(first - self.strays[2]) <= layout.far:
             self.strays[2:] = max(last, self.strays[2]), self.strays[3] + (last > self.strays[2])
         else:
-            self.strays = [closed, first, last, 1]
+            self.strays = [newest, first, last, 1]
         _, first, last, calls = self.strays
         # A clock that is back where the stream once left off has been put right, and needs less proof.
         resumed = any(0 <= first - end <= layout.far for _, end in self._edges(layout))

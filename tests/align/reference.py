@@ -11,7 +11,7 @@ def exact(seconds):
     return Fraction(seconds).limit_denominator(1000)
 
 
-def own_statistics(values):
+def own_statistics(values, overlapping):
     values = np.array(values, float)
     found = {"mean": values.mean(), "low": values.min(), "high": values.max()}
     found |= {"first": values[0], "last": values[-1]}
@@ -21,7 +21,8 @@ def own_statistics(values):
     for name, width in [("roughness", 1), *((f"roughness{width}", width) for width in (2, 4, 8, 16))]:
         if len(values) >= 2 * width:
             means = np.lib.stride_tricks.sliding_window_view(values, width).mean(axis=1)
-            found[name] = math.sqrt(np.mean((means[width:] - means[:-width]) ** 2))
+            steps = means[width:] - means[:-width]
+            found[name] = math.sqrt(np.mean(steps[:: 1 if overlapping else width] ** 2))
     return found
 
 
@@ -61,7 +62,7 @@ def reference_windows(periods, window, hop, samples):
             values = [v for t, v in before if t >= start]
             values = values or [v for t, v in before[-1:] if end - t <= 3 * exact(period)]
             if values:
-                found = measured[number][name] = own_statistics(values)
+                found = measured[number][name] = own_statistics(values, window >= 2 * hop)
                 intervals[name] = (found["low"], found["high"])
                 found = found | context_statistics([measured[k].get(name) for k in [*earlier, number]])
                 wanted = wanted_statistics(window / exact(period))

@@ -173,6 +173,15 @@ def test_a_lasting_clock_reset_is_followed():
     assert aligner.health()["flow"]["accepted"] == 200
 
 
+def test_one_sensor_with_a_reset_clock_does_not_take_the_stream_with_it():
+    aligner = TimeScaleAligner({"a": 1, "b": 1}, window=10)
+    aligner.ingest({"a": (EPOCH, np.ones(20)), "b": (EPOCH, np.ones(20))})
+    for t in range(20, 200, 10):
+        assert aligner.ingest({"a": (EPOCH + t, np.ones(10))}).accepted == 10
+        assert aligner.ingest({"b": (t, np.ones(10))}).reasons == {"clock_reset": 10}
+    assert (aligner.stop_waiting("b").ends - EPOCH).tolist() == list(range(20, 200, 10))
+
+
 def test_a_clock_that_jumps_ahead_and_is_put_right_gives_no_window_twice():
     aligner = started()
     ends = aligner.add("flow", TIMES + 500, VALUES).ends.tolist()

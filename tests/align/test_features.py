@@ -10,7 +10,7 @@ from stream_fmm.align import MAGNITUDES, STATISTICS, TimeScaleAligner
 from tests.align.reference import assert_matches, reference_windows
 
 PERIODS = {"fast": 0.01, "medium": 0.2, "slow": 1.0, "rare": 9.0}
-SHAPES = [(4, 4), (2.56, 0.37), (5, 1), (12, 1.3), (0.16, 0.5)]
+SHAPES = [(4, 4), (2.56, 0.37), (5, 1), (12, 1.3), (0.77, 0.5), (0.16, 0.5)]
 
 
 def signals(offset=0.0):
@@ -58,7 +58,7 @@ def test_a_large_offset_costs_no_precision():
             assert shifted.features.get(name, 0) == pytest.approx(plain.features.get(name, 0), rel=1e-5)
 
 
-@pytest.mark.parametrize(("window", "hop"), SHAPES[:4])
+@pytest.mark.parametrize(("window", "hop"), SHAPES[:-1])
 def test_a_spike_touches_only_the_windows_that_hold_it(window, hop):
     spiked = signals()
     spiked["fast"][1][1099] = 9e29
