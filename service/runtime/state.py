@@ -171,13 +171,13 @@ class ModelState:
     def _perform(self, part: Learner | Stream, action: str, arguments: Iterable[Any]) -> tuple[int, Any]:
         if action not in part.ACTIONS:
             raise LookupError(f"unknown action {action!r}")
-        started = time.thread_time()
+        started = time.perf_counter()
         result = getattr(part, action)(*arguments)
         book = LEARNER_BOOK
         if isinstance(part, Stream):
             book = STREAM_BOOK
             self.unsaved.add(part)
-        self.debts[book] += time.thread_time() - started + _DECODING_SECONDS
+        self.debts[book] += time.perf_counter() - started + _DECODING_SECONDS
         return book, result
 
 

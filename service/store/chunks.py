@@ -1,5 +1,7 @@
 """The stored form of windows: a few neighbours of one stream, with the answers that they got."""
 
+import struct
+import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -7,9 +9,13 @@ from typing import Self
 import numpy as np
 from pydantic_core import from_json, to_json
 
+from service.errors import StoreError
 from service.schemas.replies import WindowPrediction
-from stream_fmm import archive
 from stream_fmm.arrays import Floats
+
+_CHECKSUM = struct.Struct("<I")
+_SIZES = struct.Struct("<IIII")
+_FLOAT = np.dtype("<f8")
 
 
 @dataclass
@@ -33,12 +39,22 @@ class Chunk:
         return Chunk(self.layout, self.features[index : index + 1], to_json([self.predictions[index]]))
 
     def to_bytes(self) -> bytes:
-        answers = np.frombuffer(self.answers, np.uint8)
-        return archive.dumps(
-            {"layout": self.layout, "features": self.features, "answers": answers, "bands": self.bands}
-        )
+        """A checksum, the sizes, and the three contents. Nearly every request makes one, so it is plain."""
+        sizes = _SIZES.pack(self.layout, *self.features.shape, self.bands.shape[1])
+        arrays = (array.astype(_FLOAT, copy=False).tobytes() for array in (self.features, self.bands))
+        content = b"".join((sizes, *arrays, self.answers))
+        return _CHECKSUM.pack(zlib.crc32(content)) + content
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        state = archive.loads(data)
-        return cls(state["layout"], state["features"], state["answers"].tobytes(), state["bands"])
+        content = data[_CHECKSUM.size :]
+        if not content or data[: _CHECKSUM.size] != _CHECKSUM.pack(zlib.crc32(content)):
+            raise StoreError("some stored windows are damaged: restore the store from a backup")
+        layout, rows, features, bands = _SIZES.unpack_from(content)
+        numbers = np.frombuffer(content, _FLOAT, rows * (features + bands), _SIZES.size).astype(np.float64)
+        return cls(
+            layout,
+            numbers[: rows * features].reshape(rows, features),
+            content[_SIZES.size + numbers.nbytes :],
+            numbers[rows * features :].reshape(rows, bands),
+        )

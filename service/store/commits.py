@@ -4,6 +4,7 @@ import asyncio
 import logging
 import queue
 import threading
+import time
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +13,9 @@ from service.store.changes import Change, statements
 from service.store.database import Database
 
 _log = logging.getLogger(__name__)
+
+# Every commit takes the interpreter lock from the loop several times, so a busy loop makes fewer of them.
+_GATHERING_SECONDS = 0.004
 
 
 @dataclass(slots=True)
@@ -36,7 +40,9 @@ class Committer:
         """Why the newest commit failed, if it did."""
         self._database = database
         self._loop = asyncio.get_running_loop()
-        self._queue: queue.SimpleQueue[_Waiting | None] = queue.SimpleQueue()
+        self._queue: queue.SimpleQueue[list[_Waiting] | None] = queue.SimpleQueue()
+        self._gathered: list[_Waiting] = []
+        self._gathering_until = 0.0
         self._thread = threading.Thread(target=self._run, name="commits", daemon=True)
         self._thread.start()
 
@@ -44,7 +50,12 @@ class Committer:
         """A future that ends when the change, and all before it, are synced; or else in `StoreError`."""
         done = self._loop.create_future()
         channel.unsynced += 1
-        self._queue.put(_Waiting(channel, change, done))
+        self._gathered.append(_Waiting(channel, change, done))
+        if len(self._gathered) == 1:
+            self._gathering_until = time.perf_counter() + _GATHERING_SECONDS
+            self._loop.call_soon(self._hand_over_if_idle, self._gathered, 1)
+        elif time.perf_counter() > self._gathering_until:
+            self._hand_over()
         return done
 
     async def synced(self, channel: Channel) -> None:
@@ -53,18 +64,32 @@ class Committer:
             await self.submit(channel)
 
     async def close(self) -> None:
+        self._hand_over()
         self._queue.put(None)
         await asyncio.to_thread(self._thread.join)
+
+    def _hand_over_if_idle(self, gathered: list[_Waiting], count: int) -> None:
+        """Once a turn of the loop adds nothing to the group, waiting longer would gain nothing."""
+        if gathered is not self._gathered:
+            return
+        if len(gathered) == count:
+            self._hand_over()
+        else:
+            self._loop.call_soon(self._hand_over_if_idle, gathered, len(gathered))
+
+    def _hand_over(self) -> None:
+        self._queue.put(self._gathered)
+        self._gathered = []
 
     def _run(self) -> None:
         while True:
             taken = [self._queue.get()]
             taken += [self._queue.get() for _ in range(self._queue.qsize())]
-            group = [waiting for waiting in taken if waiting is not None]
+            group = [waiting for gathered in taken for waiting in gathered or ()]
             self._commit([waiting for waiting in group if not waiting.channel.failure])
             outcomes = [waiting.channel.failure for waiting in group]
             self._loop.call_soon_threadsafe(_announce, group, outcomes)
-            if len(group) < len(taken):
+            if None in taken:
                 return
 
     def _commit(self, group: list[_Waiting]) -> None:

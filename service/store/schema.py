@@ -1,4 +1,4 @@
-"""The tables. Every `data` column is in the checksummed format of `stream_fmm.archive`, unless noted."""
+"""The tables. A `data` column is checksummed: a `Chunk` for windows, and otherwise a `stream_fmm.archive`."""
 
 from dataclasses import dataclass
 from functools import cached_property
