@@ -43,7 +43,7 @@ class Settings(BaseSettings):
     max_import_bytes: PositiveInt = 256 * _MIB
     max_samples: PositiveInt = 1_000_000
     max_windows: PositiveInt = 20_000
-    max_pending: PositiveInt = 20_000_000
+    max_pending: PositiveInt = 10_000_000
     max_rows: PositiveInt = 100_000
     max_label_windows: PositiveInt = 100_000
     max_models: PositiveInt = 1_000

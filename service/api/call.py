@@ -14,12 +14,15 @@ from starlette.types import Scope
 from service.api.problems import Invalid
 from service.api.prometheus import Traffic
 from service.commands import Command, Owner, Retry
+from service.errors import Refusal, TooLarge
 from service.schemas.fields import PathName
 from service.settings import Settings
 
 _Value = TypeVar("_Value")
 
 _INLINE_BYTES = 256 << 10
+_MOST_VALUES = 3_000_000
+_MOST_FAULTS = 10_000
 
 
 @dataclass
@@ -40,9 +43,16 @@ class Parser(Generic[_Value]):
         self._validate = TypeAdapter(schema).validator.validate_json
 
     def __call__(self, body: bytes) -> _Value:
+        # Parsing holds the interpreter lock for a time that follows the number of values, not of bytes.
+        if len(body) > 2 * _MOST_VALUES and body.count(b",") > _MOST_VALUES:
+            raise TooLarge(f"body: it has more than {_MOST_VALUES} values; split it")
         try:
             value: _Value = self._validate(body)
         except ValidationError as error:
+            if error.error_count() > _MOST_FAULTS:
+                raise Refusal(
+                    f"body: it has {error.error_count()} unknown fields; /docs has the form"
+                ) from None
             faults = error.errors(include_url=False, include_context=False, include_input=False)
             raise Invalid(faults, within=("body",)) from None
         return value

@@ -11,6 +11,7 @@ from service.store.schema import LEARNERS
 from stream_fmm import archive
 
 _STEP_SECONDS = 0.005
+_SECONDS_PER_WAITING_COMMAND = 3e-4
 _JOURNAL_ROWS_PER_STEP = 16
 
 
@@ -40,7 +41,9 @@ async def save_streams(resources: Resources, writer: ModelWriter) -> None:
         return turn.state.ledger.sequence, turn.state.debts[STREAM_BOOK], list(turn.state.unsaved)
 
     def save_some(turn: Turn) -> None:
-        state, deadline = turn.state, time.perf_counter() + _STEP_SECONDS
+        # A long queue comes round seldom, so a step must then do more to keep up with it.
+        seconds = max(_STEP_SECONDS, writer.waiting * _SECONDS_PER_WAITING_COMMAND)
+        state, deadline = turn.state, time.perf_counter() + seconds
         while streams and time.perf_counter() < deadline:
             if (stream := streams.pop()) in state.unsaved:
                 state.save_streams(turn.change, [stream])

@@ -28,6 +28,7 @@ LEARNER_BOOK, STREAM_BOOK = BOOKS = (0, 1)
 
 _PIECE_BYTES = 1 << 20
 _DECODING_SECONDS = 3e-5
+_UNPACKING_SECONDS = 1e-4
 _SHORTEST_WAIT = 60.0
 _PERIODS_WAITED = 3
 
@@ -80,7 +81,7 @@ class ModelState:
         for stream in self.streams.values():
             stream.timers.clear()
             if stream.timed and not stream.quiet:
-                stream.timers.restart(stream.aligner.waiting_for, self.waits)
+                stream.timers.restart(stream.awaited, self.waits)
 
     def next_sequence(self) -> int:
         self.ledger.sequence += 1
@@ -176,7 +177,9 @@ class ModelState:
         book = LEARNER_BOOK
         if isinstance(part, Stream):
             book = STREAM_BOOK
-            self.unsaved.add(part)
+            if part not in self.unsaved:
+                self.unsaved.add(part)
+                self.debts[book] += _UNPACKING_SECONDS
         self.debts[book] += time.perf_counter() - started + _DECODING_SECONDS
         return book, result
 

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic_core import from_json
 
 from service.runtime.alarms import Shift, Sighting, Watch
@@ -13,6 +15,7 @@ from service.runtime.timers import Timers
 from service.samples import Samples
 from service.schemas.replies import StreamSummary
 from service.store.labels import Span
+from stream_fmm import archive
 from stream_fmm.align import Ingested, TimeScaleAligner, Windows
 from stream_fmm.archive import State
 
@@ -33,6 +36,13 @@ _PLAIN_FIELDS = (
 )
 
 
+class _Packed(NamedTuple):
+    """An aligner as it is stored. Unpacking waits until it is needed, so many streams recover quickly."""
+
+    data: NDArray[np.uint8]
+    awaited: list[str]
+
+
 @dataclass(eq=False, slots=True)
 class Stream:
     """Only the methods named in `ACTIONS` change it, and recovery repeats them with the same arguments.
@@ -45,7 +55,7 @@ class Stream:
 
     id: int
     name: str
-    aligner: TimeScaleAligner
+    _aligner: TimeScaleAligner | _Packed
     labels: dict[int, Span] = field(default_factory=dict)
     labels_from: float = -math.inf
     watch: Watch = field(default_factory=Watch)
@@ -59,6 +69,17 @@ class Stream:
     first_start: float | None = None
     last_end: float | None = None
     prediction: str = "null"
+
+    @property
+    def aligner(self) -> TimeScaleAligner:
+        if isinstance(self._aligner, _Packed):
+            self._aligner = TimeScaleAligner.from_state(archive.loads(self._aligner.data.tobytes()))
+        return self._aligner
+
+    @property
+    def awaited(self) -> list[str]:
+        """The sensors that can hold a window back."""
+        return self._aligner.awaited if isinstance(self._aligner, _Packed) else self._aligner.waiting_for
 
     def ingest(
         self, samples: Sequence[Any], complete_until: float | None, now: float, limits: Sequence[int]
@@ -126,8 +147,11 @@ class Stream:
         )
 
     def state(self) -> State:
+        packed = self._aligner
+        if not isinstance(packed, _Packed):
+            packed = _Packed(np.frombuffer(archive.dumps(packed.state()), np.uint8), self.awaited)
         return {name: getattr(self, name) for name in _PLAIN_FIELDS} | {
-            "aligner": self.aligner.state(),
+            "aligner": packed,
             "labels": list(self.labels.values()),
             "watch": self.watch.state(),
             "timed_out": sorted(self.timed_out),
@@ -137,7 +161,7 @@ class Stream:
     def from_state(cls, number: int, state: State) -> Self:
         return cls(
             id=number,
-            aligner=TimeScaleAligner.from_state(state["aligner"]),
+            _aligner=_Packed(*state["aligner"]),
             labels={span[0]: Span(*span) for span in state["labels"]},
             watch=Watch.from_state(state["watch"]),
             timed_out=set(state["timed_out"]),

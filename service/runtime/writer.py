@@ -23,7 +23,7 @@ from service.store.commits import Channel
 from stream_fmm.errors import StreamFMMError
 
 # Snapshots are made between requests. A journal this many times too long gets its own before the next reply.
-_LARGEST_DEBT = 4
+_LARGEST_DEBT = 3
 
 
 class Spent(Unavailable):

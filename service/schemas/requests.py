@@ -30,7 +30,7 @@ class SensorBody(TypedDict):
 class ModelBody(TypedDict, total=False):
     """`window` defaults to the slowest period and `hop` to `window`. All are in seconds."""
 
-    sensors: Annotated[dict[Name, SensorBody], Field(max_length=MOST_SENSORS)]
+    sensors: Annotated[dict[Name, SensorBody], Field(max_length=MOST_SENSORS, fail_fast=True)]
     window: Seconds | None
     hop: Seconds | None
     max_wait: Seconds | None
@@ -70,7 +70,7 @@ class SamplesBody(TypedDict, total=False):
 
     sensors: Annotated[
         dict[Name, Annotated[ColumnsBody, AfterValidator(_check_columns)]],
-        Field(max_length=MOST_SENSORS_SENT),
+        Field(max_length=MOST_SENSORS_SENT, fail_fast=True),
     ]
     samples: Items[SampleBody]
     complete_until: SampleTime | None
@@ -102,7 +102,11 @@ def _check_intervals(row: dict[str, Any]) -> dict[str, Any]:
     return row
 
 
-_Row = Annotated[dict[Name, Feature], Field(max_length=MOST_FEATURES_SENT), AfterValidator(_check_intervals)]
+_Row = Annotated[
+    dict[Name, Feature],
+    Field(max_length=MOST_FEATURES_SENT, fail_fast=True),
+    AfterValidator(_check_intervals),
+]
 
 
 @_closed

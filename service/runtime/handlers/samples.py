@@ -74,9 +74,7 @@ async def _ingest(
         stream.timers.clear()
     elif ingested.heard:
         # A device that was wholly quiet is awaited afresh, with all its sensors.
-        stream.timers.restart(
-            stream.aligner.waiting_for if stream.timers.idle else ingested.heard, state.waits
-        )
+        stream.timers.restart(stream.awaited if stream.timers.idle else ingested.heard, state.waits)
     activity = state.activity
     activity["accepted"] += ingested.accepted
     activity["duplicates"] += ingested.duplicates
