@@ -13,11 +13,12 @@ from service.files.cells.times import TimeFormat
 from service.files.convert import Converted, Converter, Source
 from service.files.layout import Layout
 from service.files.notes import Notes
-from service.files.options import Options
+from service.files.options import FileError, Options
 from service.files.tables import Table
 from stream_fmm.arrays import Floats
 
 UNLABELLED = -1
+MAX_CHANNELS = 1_000_000
 _WORKERS = 2
 
 
@@ -77,6 +78,11 @@ class BlockReader:
 
     def _channel(self, source: Source) -> int:
         if source not in self._known:
+            if len(self._known) == MAX_CHANNELS:
+                raise FileError(
+                    f"there are more than {MAX_CHANNELS:,} pairs of stream and sensor: "
+                    "check --stream-column and --sensor-column"
+                )
             sensors = []
             for header, unit in self._headers:
                 alone = source.sensor and len(self._headers) == 1

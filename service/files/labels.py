@@ -53,8 +53,6 @@ class LabelFile:
                 f"({listing(list(spans))}): pass --stream-column or --stream"
             )
         ranges = {stream: _close(own, spans[stream].last + period) for stream, own in ranges.items()}
-        if not zone_known:
-            _require_pinned(ranges, spans, period)
         episodes = {}
         for stream, own in ranges.items():
             inside = [one for one in own if one.end > spans[stream].first and one.start <= spans[stream].last]
@@ -70,6 +68,8 @@ class LabelFile:
                 f"{show_time(last)}, and the first label starts at {show_time(self.rows[0][1].start)}. "
                 "Check --time-zone and --time-unit"
             )
+        if not zone_known:
+            _require_pinned(ranges, spans, period)
         return episodes
 
 

@@ -57,15 +57,13 @@ def infer_layout(head: pl.DataFrame, options: Options) -> Layout:
     influx = {"_time", "table"} <= set(head.columns)
     columns.take(names.matching(columns.free, (*names.CLOCK, *names.DATE, *names.ROW_NUMBER)))
     columns.take([name for name in columns.free if influx and name in _INFLUX_OWN])
-    labels = columns.take(names.matching(columns.free, names.LABEL))
+    labels = columns.take(_label_columns(columns))
     layout.label = layout.label or next(iter(labels), None)
     _find_sensors(layout, columns)
     if not layout.stream and not options.stream:
         layout.stream = _stream_columns(columns)
         if influx and not layout.stream:
             layout.stream = columns.take([name for name in columns.text() if not name.startswith("_")])
-    if layout.sensor and not layout.values and not columns.numeric() and len(labels) == 1:
-        layout.values, layout.label = labels, None
     layout.values = layout.values or columns.take(columns.numeric())
     if not layout.values:
         raise FileError(
@@ -99,7 +97,9 @@ def _time_columns(head: pl.DataFrame) -> list[str]:
             raise FileError(
                 f"which of {listing(named or head.columns)} gives the time? Name it with --time-column"
             )
-    return date_and_clock(head, named) or named[:1]
+    # A column of dates says more than one of numbers, whose origin and unit are anybody's guess.
+    dated = [name for name in names.matching(named, names.CLOCK) if holds_dates(head[name])]
+    return date_and_clock(head, named) or (dated + named)[:1]
 
 
 def date_and_clock(head: pl.DataFrame, candidates: list[str]) -> list[str]:
@@ -149,7 +149,29 @@ def _holds_numbers(cells: pl.Series) -> bool:
     if 2 * cells.cast(pl.Float64, strict=False).count() > len(cells):
         return True
     cells = cells.filter(~cells.str.contains(_NO_READING))
-    return 2 * to_numbers(cells, ".").count() >= len(cells)
+    return any(2 * to_numbers(cells, mark).count() >= len(cells) for mark in ".,")
+
+
+def _label_columns(columns: _Columns) -> list[str]:
+    """Numbers under a name such as `activity` or `target` may be readings, unless they look like codes."""
+    measured = [
+        name
+        for name in names.matching(columns.numeric(), names.LABEL)
+        if names.key(name) not in ("label", "labels", "class")
+    ]
+    codes = [
+        name
+        for name in measured
+        if _holds_codes(columns.head[name], 2 if names.key(name) == "target" else 256)
+    ]
+    return names.matching(
+        [name for name in columns.free if name in codes or name not in measured], names.LABEL
+    )
+
+
+def _holds_codes(cells: pl.Series, limit: int) -> bool:
+    numbers = to_numbers(cells, ".")
+    return bool(((numbers == numbers.round()) & (numbers.abs() < limit)).all())
 
 
 def _find_sensors(layout: Layout, columns: _Columns) -> None:
@@ -159,7 +181,8 @@ def _find_sensors(layout: Layout, columns: _Columns) -> None:
     if not layout.sensor:
         text = [name for name in columns.text() if name not in value]
         if named_value or len(columns.numeric()) == 1 or names.matching(text, ["entityid"]):
-            numbered = [name for name in columns.numeric() if named_value and name not in value]
+            numbered = [name for name in names.matching(columns.numeric(), names.SENSOR) if named_value]
+            numbered = [name for name in numbered if _holds_codes(columns.head[name], 2**53)]
             layout.sensor = columns.take_first(text + numbered, names.SENSOR)
         else:
             layout.sensor = columns.take_first(text, ["sensor", "sensorname", "sensortype"])

@@ -15,9 +15,8 @@ def _words(text: str) -> tuple[str, ...]:
 DATE = _words("date datum day fecha")
 # Never a sensor, even when another column gives the time.
 CLOCK = _words("""
-    time timestamp datetime timestring lastchanged lastupdated timeutc timestamputc datetimeutc utctime
-    localtime unixtime epoch zeit zeitstempel uhrzeit hora timens timeus timems times timesec timestampns
-    timestampus timestampms timestamps epochms secondselapsed elapsedtime elapsed
+    time timestamp datetime timestring lastchanged lastupdated utctime localtime unixtime epoch times
+    timestamps timems zeit zeitstempel uhrzeit hora secondselapsed elapsedtime elapsed
 """)
 TIME = (*CLOCK, *DATE, "ts", "t", "seconds", "millis")
 STREAM_ID = _words(
@@ -36,12 +35,13 @@ ROW_NUMBER = _words("index unnamed0 row rownumber indexlevel0")
 START = _words("start starttime startdate starttimestamp startedat startts tstart from begin onset von")
 END = _words("end endtime enddate endtimestamp endedat endts tend to until stop stoptime finish bis")
 
+_TIME_SUFFIX = re.compile(r"[ _/](s|sec|secs|seconds|ms|us|ns|utc|local|iso|epoch|unix)$")
 _UNIT = re.compile(r"(.*?\S)(?:\s+\(([^()]+)\)|\s*\[([^\[\]]+)\])")
 
 
 def clean(name: str) -> str:
     """A name without the differences that nobody can see."""
-    return unicodedata.normalize("NFC", name.replace("\0", "").strip())
+    return unicodedata.normalize("NFC", name.replace("\0", "").replace("\xa0", " ").strip())
 
 
 def fold(name: str) -> str:
@@ -58,8 +58,9 @@ def split_unit(header: str) -> tuple[str, str | None]:
 
 
 def key(header: str) -> str:
-    """A header's letters and digits, without its unit."""
-    return "".join(filter(str.isalnum, fold(header).partition("(")[0].partition("[")[0]))
+    """A header's letters and digits, without its unit, as in `Time (s)` or `start_ms`."""
+    bare = _TIME_SUFFIX.sub("", fold(header).partition("(")[0].partition("[")[0].strip())
+    return "".join(filter(str.isalnum, bare))
 
 
 def is_blank(header: str) -> bool:

@@ -1,5 +1,6 @@
 """A file and its labels, read, sorted and understood."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
@@ -162,13 +163,19 @@ def _survey(recording: Recording, layout: Layout, options: Options, progress: Pr
         )
     recording.periods, recording.counts = survey.periods(options.period, notes), survey.counts
     recording.streams = dict(sorted(survey.streams.items()))
-    if not layout.sensor:
-        seen = {*survey.counts, *(name for name in layout.values if names.is_blank(name))}
-        if silent := [
-            name for name in recording._channels[0].sensors if name not in seen and names.key(name)
-        ]:
-            notes.say(f"no readings in {listing(silent)}")
+    _remark_on_names(recording, layout)
     return column
+
+
+def _remark_on_names(recording: Recording, layout: Layout) -> None:
+    if not layout.sensor:
+        unread = [name for name in recording._channels[0].sensors if name not in recording.counts]
+        if silent := [name for name in unread if not names.is_blank(name)]:
+            recording.notes.say(f"no readings in {listing(silent)}")
+    for kind, spellings in (("sensors", recording.periods), ("streams", recording.streams)):
+        counts = Counter(map(names.fold, spellings))
+        if alike := [name for name in spellings if counts[names.fold(name)] > 1]:
+            recording.notes.say(f"the {kind} {listing(alike)} differ only in spelling, and are kept apart")
 
 
 def _samples(part: Part, channels: list[Channel], notes: Notes) -> dict[str, Samples]:

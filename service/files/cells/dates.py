@@ -3,7 +3,7 @@
 import polars as pl
 
 _MONTH_NAMES = "jan feb mar apr may jun jul aug sep oct nov dec"
-_MONTHS = {name: number for number, name in enumerate(_MONTH_NAMES.split(), 1)}
+_MONTHS = {name: str(number) for number, name in enumerate(_MONTH_NAMES.split(), 1)}
 _DATE = r"""
     (?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?
     (?: (?<first>\d{4}|\d\d?|[a-z]{3,9}) (?<mark>[-/.\s年]) \s* (?<second>\d\d?|[a-z]{3,9}) [-/.,\s月]+
@@ -73,7 +73,7 @@ def to_seconds(cells: pl.Series, day_first: bool, zone: str) -> pl.Series:
 
 def _each_distinct(cells: pl.Series, day_first: bool, zone: str) -> pl.Series:
     distinct = cells.drop_nulls().unique()
-    seconds = split(distinct).lazy().select(_seconds(day_first, zone)).collect().to_series()
+    seconds = _seconds(split(distinct).lazy(), day_first, zone)
     return cells.replace_strict(distinct, seconds, default=None, return_dtype=pl.Float64)
 
 
@@ -82,37 +82,46 @@ def localize(moments: pl.Expr, zone: str) -> pl.Expr:
     return moments.dt.replace_time_zone(zone, ambiguous="null", non_existent="null")
 
 
-def _seconds(day_first: bool, zone: str) -> pl.Expr:
+def _seconds(parts: pl.LazyFrame, day_first: bool, zone: str) -> pl.Series:
     hour, minute, seconds = (_whole(name).fill_null(0) for name in ("hour", "minute", "seconds"))
-    sound = (hour <= 24) & (minute < 60) & (seconds <= 60)
-    hour = pl.when(pl.col("half").is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.col("half") == "pm"))
-    clock = pl.when(sound).then(hour * 3600 + minute * 60 + seconds)
-    reading = _date(day_first).cast(pl.Int64) * 86_400 + clock
+    hours = pl.when(pl.col("half").is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.col("half") == "pm"))
     offset = _whole("zone_hours").fill_null(0) * 3600 + _whole("zone_minutes").fill_null(0) * 60
+    parts = _with_day(parts, day_first).with_columns(
+        clock=pl.when(hour <= 24, minute < 60, seconds <= 60).then(hours * 3600 + minute * 60 + seconds),
+        offset=pl.when(pl.col("sign") == "-").then(-offset).otherwise(offset),
+    )
+    reading = pl.col("day") * 86_400 + pl.col("clock")
     whole = (
         pl.when(~has_date())
-        .then(pl.when(pl.col("hour").is_not_null()).then(clock))
+        .then(pl.when(pl.col("hour").is_not_null()).then("clock"))
         .when(has_zone())
-        .then(reading + pl.when(pl.col("sign") == "-").then(offset).otherwise(-offset))
+        .then(reading - pl.col("offset"))
         .otherwise(localize((reading * 1000).cast(pl.Datetime("ms")), zone).dt.epoch("s"))
     )
-    return whole + ("0." + pl.col("fraction")).cast(pl.Float64, strict=False).fill_null(0)
+    fraction = ("0." + pl.col("fraction")).cast(pl.Float64, strict=False).fill_null(0)
+    return parts.select(whole + fraction).collect(engine="in-memory").to_series()
 
 
-def _date(day_first: bool) -> pl.Expr:
+def _with_day(parts: pl.LazyFrame, day_first: bool) -> pl.LazyFrame:
+    """Add `day`, counted from 1970."""
     first, second, third = (_whole(name) for name in ("first", "second", "third"))
-    year_first = first.is_not_null() & ((pl.col("first").str.len_bytes() == 4) | (first > 31))
-    month_first = first.is_null() | (needs_order() & pl.lit(not day_first))
-    year = pl.when(year_first).then(first).otherwise(third)
-    year = pl.when(year < 70).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year)
-    month = pl.when(month_first).then(_month("first")).otherwise(_month("second"))
-    day = pl.when(year_first).then(third).when(month_first).then(second).otherwise(first)
-    packed = (year * 10_000 + month * 100 + pl.when(day <= 31).then(day)).cast(pl.String)
-    return pl.coalesce("packed", packed).str.to_date("%Y%m%d", strict=False)
-
-
-def _month(part: str) -> pl.Expr:
-    return pl.col(part).str.head(3).replace_strict(_MONTHS, default=_whole(part), return_dtype=pl.Int64)
+    parts = parts.with_columns(
+        year_first=first.is_not_null() & ((pl.col("first").str.len_bytes() == 4) | (first > 31)),
+        month_first=first.is_null() | (needs_order() & pl.lit(not day_first)),
+    ).with_columns(
+        year=pl.when("year_first").then(first).otherwise(third),
+        month=pl.when("month_first").then("first").otherwise("second").str.head(3).replace(_MONTHS),
+        day=pl.when("year_first").then(third).when("month_first").then(second).otherwise(first),
+    )
+    year = pl.col("year") + pl.when(pl.col("year") < 70).then(2000).when(pl.col("year") < 100).then(
+        1900
+    ).otherwise(0)
+    packed = (year * 10_000 + _whole("month") * 100 + pl.when(pl.col("day") <= 31).then("day")).cast(
+        pl.String
+    )
+    return parts.with_columns(
+        day=pl.coalesce("packed", packed).str.to_date("%Y%m%d", strict=False).cast(pl.Int64)
+    )
 
 
 def _whole(part: str) -> pl.Expr:

@@ -10,7 +10,7 @@ from service.files.notes import Notes
 from service.files.options import FileError, Options
 from service.files.tables.base import TOO_LONG, Piece, Table
 from service.files.tables.header import SEPARATORS, Header, find_header
-from service.files.tables.text import blocks
+from service.files.tables.text import blocks, decode
 
 _SURPLUS = "\0surplus"
 _UNPAIRED = 'a quote (") is not closed, or has text after it: put such a cell in quotes, and double its own'
@@ -68,6 +68,7 @@ def _parse(block: bytes, header: Header, notes: Notes) -> pl.DataFrame:
             extra_columns="ignore",
         )
     except pl.exceptions.ComputeError as error:
+        decode(block)  # The other possible cause has its own message.
         raise FileError(_UNPAIRED) from error
     if quoted:
         joined = block.count(b"\n") + (not block.endswith(b"\n")) - frame.height
