@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 
-_DRAIN_SECONDS = 20
+_DRAIN_SECONDS = 8
 _KEEP_ALIVE_SECONDS = 75
 
 # The committing thread needs the interpreter lock for an instant after each statement. At the default of 5 ms

@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import io
 import zlib
+from functools import partial
 
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
@@ -11,8 +12,8 @@ from starlette.types import Receive
 from service.errors import Refusal, TooLarge, TooSlow, Unavailable, UnknownEncoding
 
 _PAUSE_SECONDS = 30
-_INLINE_GZIP_BYTES = 1 << 20
-_GUNZIP_STEP_BYTES = 4 << 20
+_INLINE_BYTES = 64 << 10
+_GUNZIP_STEP_BYTES = 1 << 20
 
 
 class Budget:
@@ -63,16 +64,12 @@ class Body:
 
     async def _gunzip(self, data: bytes) -> bytes:
         """In steps, so that a body which swells past a limit is refused before it is all in memory."""
+        parts: list[bytes] = []
+        size = 0
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
-            small = len(data) < _INLINE_GZIP_BYTES // 16
-            parts = [
-                file.read(_INLINE_GZIP_BYTES)
-                if small
-                else await asyncio.to_thread(file.read, _INLINE_GZIP_BYTES)
-            ]
-            size = self._take(0, parts[0])
-            while len(parts[-1]) >= _INLINE_GZIP_BYTES:
-                parts.append(await asyncio.to_thread(file.read, _GUNZIP_STEP_BYTES))
+            while size == len(parts) * _GUNZIP_STEP_BYTES:
+                step = partial(file.read, _GUNZIP_STEP_BYTES)
+                parts.append(await asyncio.to_thread(step) if parts or len(data) > _INLINE_BYTES else step())
                 size = self._take(size, parts[-1])
         return b"".join(parts)
 

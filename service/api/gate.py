@@ -35,9 +35,8 @@ class Gate:
         # Routes are matched before percent-decoding, so that a name may hold a slash.
         path = scope["path"] = scope["raw_path"].decode("ascii")
         settings = self._front.settings
-        body = Body(
-            self._budget, settings.max_import_bytes if path.endswith("/import") else settings.max_body_bytes
-        )
+        limit = settings.max_import_bytes if path.endswith("/import") else settings.max_body_bytes
+        body = Body(self._budget, limit)
         try:
             response = await self._admit(scope, receive, send, body, started)
         except StreamFMMError as error:
@@ -59,9 +58,8 @@ class Gate:
         """Return the response to send, or None if FastAPI has sent one."""
         front, headers = self._front, dict(scope["headers"])
         self._access.check(scope["path"], headers)
-        call = Call(
-            front, scope, headers, await body.read(receive, headers) if scope["method"] in _WITH_BODY else b""
-        )
+        content = await body.read(receive, headers) if scope["method"] in _WITH_BODY else b""
+        call = Call(front, scope, headers, content)
         if self._requests - front.listeners >= front.settings.max_requests and scope["path"] != "/healthz":
             raise Unavailable("the server is overloaded: send the request again later")
         self._requests += 1

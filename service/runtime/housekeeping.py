@@ -21,7 +21,6 @@ from service.store.schema import LEARNERS, REPLIES, WINDOWS
 
 _log = logging.getLogger(__name__)
 
-_TICK_SECONDS = 0.1
 _STREAMS_PER_TURN = 32
 _NO_MODEL = -1
 
@@ -33,12 +32,13 @@ class Housekeeper:
         self._resources = resources
         self._writers = writers
         self._running: dict[tuple[object, object], asyncio.Task[None]] = {}
+        self._failing = False
         settings = resources.settings
         shortest_life = min(settings.retention_days * 86_400, settings.idempotency_hours * 3_600)
         self._tickers = [
             asyncio.create_task(_every(seconds, duty))
             for seconds, duty in (
-                (_TICK_SECONDS, self._limit_debt),
+                (0.1, self._limit_debt),
                 (0.25, self._watch_timers),
                 (1.0, self._probe_store),
                 (min(60.0, shortest_life / 4), self._expire),
@@ -90,10 +90,14 @@ class Housekeeper:
                 return
 
     def _watch_timers(self) -> None:
-        if self._resources.committer.failure:
+        was_failing, self._failing = self._failing, bool(self._resources.committer.failure)
+        if self._failing:
             return
         now = time.monotonic()
         for writer in self._live_writers():
+            if was_failing:
+                # The sensors were refused, not quiet.
+                self._start(writer, "timers", partial(writer.execute, Chore(_restart_timers)))
             # The list is a copy, as a command on another thread may be adding a stream.
             streams = list(writer.state.streams.values())
             if due := [stream for stream in streams if stream.timers.next_due <= now or stream.backlog]:
@@ -133,6 +137,10 @@ async def _every(seconds: float, duty: Callable[[], None]) -> None:
     while True:
         await asyncio.sleep(seconds)
         duty()
+
+
+async def _restart_timers(turn: Turn) -> None:
+    turn.state.restart_timers()
 
 
 async def _attend(writer: ModelWriter, streams: list[Stream]) -> None:

@@ -4,11 +4,14 @@ import asyncio
 import json
 import pickle
 import threading
+import time
+from types import SimpleNamespace
 
 import pytest
 
 from service import commands
 from service.errors import NotFound, StoreError, Unavailable
+from service.runtime import housekeeping, timers
 from service.runtime.hub import Hub
 from service.samples import Samples
 from service.settings import Settings
@@ -71,6 +74,14 @@ async def started(*calls):
     return tasks
 
 
+async def when_available(call):
+    while True:
+        try:
+            return await call()
+        except Unavailable:
+            await asyncio.sleep(0.05)
+
+
 def test_nothing_is_shown_before_it_is_synced_and_waiting_changes_share_a_commit(with_hub):
     async def scenario(hub, database):
         first, before = await database.hold(hub.call("m", LEARN)), database.writes
@@ -95,12 +106,28 @@ def test_a_failed_commit_fails_what_built_on_it_and_memory_follows_the_disk(with
         outcomes = await asyncio.gather(first, *later, return_exceptions=True)
         assert [type(outcome) for outcome in outcomes] == [StoreError] * 3
         assert await learned(hub) == kept
-        while isinstance(
-            (await asyncio.gather(hub.call("m", LEARN, retry), return_exceptions=True))[0], Unavailable
-        ):
-            await asyncio.sleep(0.05)
+        await when_available(lambda: hub.call("m", LEARN, retry))
         assert await learned(hub) == 1
 
+    with_hub(scenario)
+
+
+def test_sensors_do_not_time_out_while_their_samples_are_refused(with_hub, monkeypatch):
+    async def scenario(hub, database):
+        await hub.call("m", commands.Ingest("pump", Samples.pack({"flow": (0.0, [1.0])}), None))
+        database.fail_once = "before"
+        with pytest.raises(StoreError):
+            await hub.call("other", LEARN)
+        monkeypatch.setattr(timers, "time", later)
+        monkeypatch.setattr(housekeeping, "time", later)
+        database.open.clear()
+        await asyncio.sleep(0.3)
+        database.open.set()
+        await when_available(lambda: hub.call("other", LEARN))
+        await asyncio.sleep(0.6)
+        assert json.loads(await hub.call("m", commands.GetStream("pump")))["silent"] == []
+
+    later = SimpleNamespace(monotonic=lambda: time.monotonic() + 3_600, time=time.time)
     with_hub(scenario)
 
 

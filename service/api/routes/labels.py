@@ -8,7 +8,7 @@ from starlette.responses import Response
 from service import commands
 from service.api.call import ModelName, Parser, StreamName, ThisCall
 from service.api.openapi import json_body
-from service.api.routes.streams import PageSize, earliest, latest
+from service.api.routes.streams import LARGEST_PAGE, PageSize, earliest, latest
 from service.schemas.fields import LARGEST_ID, QueryTime
 from service.schemas.replies import LabelPage, LabelReply
 from service.schemas.requests import LabelBody, LabelChangeBody
@@ -41,7 +41,7 @@ async def list_labels(
     start: QueryTime | None = None,
     end: QueryTime | None = None,
     after: Annotated[int, Query(ge=0, le=LARGEST_ID)] = 0,
-    limit: PageSize = 1_000,
+    limit: PageSize = LARGEST_PAGE,
 ) -> Response:
     """The labels that touch a range."""
     return await call.answer(model, commands.ListLabels(stream, earliest(start), latest(end), after, limit))

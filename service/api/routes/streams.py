@@ -25,7 +25,8 @@ from service.schemas.requests import MOST_SENSORS_SENT, SampleBody, SamplesBody
 
 router = APIRouter(prefix="/v1/models/{model}/streams", tags=["streams"])
 
-PageSize = Annotated[int, Query(ge=1, le=100_000)]
+LARGEST_PAGE = 100_000
+PageSize = Annotated[int, Query(ge=1, le=LARGEST_PAGE)]
 
 _SAMPLES_BODY = json_body(
     SamplesBody,
@@ -79,7 +80,7 @@ def check_sample_count(count: int, limit: int) -> None:
 
 @router.get("", response_model=StreamPage)
 async def list_streams(
-    call: ThisCall, model: ModelName, after: str | None = None, limit: PageSize = 1_000
+    call: ThisCall, model: ModelName, after: str | None = None, limit: PageSize = LARGEST_PAGE
 ) -> Response:
     """Each stream's state, and its sensors' health."""
     return await call.answer(model, commands.ListStreams(after, limit))
@@ -104,7 +105,7 @@ async def list_predictions(
     start: QueryTime | None = None,
     end: QueryTime | None = None,
     after: QueryTime | None = None,
-    limit: PageSize = 1_000,
+    limit: PageSize = 10_000,
 ) -> Response:
     """The predictions that were made for the windows wholly inside a range."""
     return await call.answer(
