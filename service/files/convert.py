@@ -93,7 +93,9 @@ class Converter:
     def _explain_untimed(
         self, frame: pl.DataFrame, clock: pl.Series, untimed: pl.Series, notes: Notes
     ) -> None:
-        rows = frame.filter(untimed).select(pl.selectors.exclude(pl.selectors.nested()).cast(pl.String))
+        rows = frame.filter(untimed).select(
+            pl.selectors.exclude(pl.selectors.nested(), pl.Binary).cast(pl.String)
+        )
         rows = rows.select(pl.all().str.strip_chars().fill_null(""))
         time = self._layout.time[0]
         for cells in rows.filter(pl.any_horizontal(pl.all() == time)).unique().iter_rows():

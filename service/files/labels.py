@@ -2,8 +2,9 @@
 
 import bisect
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from itertools import permutations
 from pathlib import Path
 
 import polars as pl
@@ -73,13 +74,15 @@ class LabelFile:
         return episodes
 
 
-def read_labels(path: Path, options: Options, like: TimeFormat, notes: Notes) -> LabelFile:
+def read_labels(
+    path: Path, options: Options, like: TimeFormat, streams: Collection[str], notes: Notes
+) -> LabelFile:
     """Read the whole file. Labels are few and precious, so a row that cannot be read is an error."""
     table = open_table(path, options)
     if table.head.is_empty():
         raise FileError("the file has a header but no labels")
     frame = pl.concat(table.frames())
-    start, end, label, stream = _columns(frame, options)
+    start, end, label, stream = _columns(frame, options, streams)
     starts = joined(frame, start)
     time = infer_format(starts, [starts, *([joined(frame, end)] if end else [])], options, like)
     ends = joined(frame, end) if end else pl.repeat(None, frame.height, dtype=starts.dtype, eager=True)
@@ -87,7 +90,7 @@ def read_labels(path: Path, options: Options, like: TimeFormat, notes: Notes) ->
     rows = []
     columns = zip(starts, ends, time.to_seconds(starts), time.to_seconds(ends), numbers.tolist(), strict=True)
     for row, (start_cell, end_cell, begins, finishes, number) in enumerate(columns, table.first_row or 1):
-        name, *streams = cells[number]
+        name, *owners = cells[number]
         if _blank(start_cell) and _blank(end_cell) and not name:
             continue
         if start_cell == TOO_LONG:
@@ -99,7 +102,7 @@ def read_labels(path: Path, options: Options, like: TimeFormat, notes: Notes) ->
         if finishes < begins:
             raise FileError(f"row {row} ends ({shorten(end_cell)}) before it starts ({shorten(start_cell)})")
         if name:
-            rows.append((",".join(filter(None, streams)), Episode(begins, finishes, name)))
+            rows.append((",".join(filter(None, owners)), Episode(begins, finishes, name)))
         notes.leave_out("rows of the label file with no label", not name, row=row)
     if not rows:
         raise FileError(f"no row has a label in column {label!r}")
@@ -116,21 +119,15 @@ def _blank(cell: object) -> bool:
     return cell is None or cell != cell or (isinstance(cell, str) and not cell.strip())
 
 
-def _columns(frame: pl.DataFrame, options: Options) -> tuple[list[str], list[str], str, list[str]]:
+def _columns(
+    frame: pl.DataFrame, options: Options, streams: Collection[str]
+) -> tuple[list[str], list[str], str, list[str]]:
     """The columns of the start, the end, the label and the stream."""
     starts, ends = (names.matching(frame.columns, known) for known in (names.START, names.END))
     starts = starts or names.matching(frame.columns, names.TIME)
     others = [name for name in frame.columns if name not in starts + ends and frame[name].count()]
     others = [name for name in others if names.key(name) not in names.ROW_NUMBER]
-    flagged = [found for name in options.stream_column if (found := names.find(name, others))]
-    named = names.matching(others, [name for name in names.STREAM if name != "id"])
-    # An id that is a plain number may count the labels; one with letters in it names a device.
-    ids = [
-        name
-        for name in names.matching(others, ["id"])
-        if frame[name].cast(pl.String).str.contains(r"\D").any()
-    ]
-    stream = flagged or named[:1] or ids
+    stream = _stream_columns(frame, others, options, streams)
     others = [name for name in others if name not in stream]
     if options.label_column:
         labels = [names.require(options.label_column, others, "--label-column")]
@@ -143,6 +140,30 @@ def _columns(frame: pl.DataFrame, options: Options) -> tuple[list[str], list[str
         )
     day = names.matching(others, names.DATE)[:1]
     return _moment(frame, starts + day), _moment(frame, ends + day) if ends else [], labels[0], stream
+
+
+def _stream_columns(
+    frame: pl.DataFrame, among: list[str], options: Options, streams: Collection[str]
+) -> list[str]:
+    """Those given by flag, or those that hold the samples' stream names, or one with a usual name."""
+    if flagged := [found for name in options.stream_column if (found := names.find(name, among))]:
+        return flagged
+    among = [name for name in among if name not in names.matching(among, names.LABEL[:3])]
+    known = {names.fold(stream) for stream in streams}
+
+    def fits(columns: tuple[str, ...]) -> bool:
+        _, rows = number_rows([frame[name] for name in columns], frame.height)
+        return sum(names.fold(",".join(row)) in known for row in rows) >= 0.8 * len(rows)
+
+    named = names.matching(among, [name for name in names.STREAM if name != "id"])
+    choices = [*permutations(named + among, 1), *permutations(among[:8], 2)] if len(known) > 1 else []
+    # An id that is a plain number may count the labels; one with letters in it names a device.
+    ids = [
+        name
+        for name in names.matching(among, ["id"])
+        if frame[name].cast(pl.String).str.contains(r"\D").any()
+    ]
+    return list(next(filter(fits, choices), (named + ids)[:1]))
 
 
 def _moment(frame: pl.DataFrame, candidates: list[str]) -> list[str]:

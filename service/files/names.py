@@ -22,7 +22,9 @@ TIME = (*CLOCK, *DATE, "ts", "t", "seconds", "millis")
 STREAM_ID = _words(
     "stream streamid deviceid machineid assetid unitid pumpid subjectid runid device id sensorid"
 )
-STREAM = STREAM_ID + _words("streamname devicename machine asset equipment subject run host pump unit rig")
+STREAM = STREAM_ID + _words(
+    "streamname devicename machine asset equipment subject run host pump unit rig tags"
+)
 SENSOR = _words("""
     sensor sensorname tag tagname varname variable entityid field channel signal metric parameter
     measurement name sensorid

@@ -14,6 +14,10 @@ class LeftOut:
     example: str | None = None
     row: int | None = None
 
+    def describe(self, reason: str) -> str:
+        first = ", ".join(filter(None, [f"row {self.row}" if self.row else None, self.example]))
+        return f"{self.count:,} × {reason}" + (f" (first: {first})" if first else "")
+
 
 @dataclass(slots=True)
 class Notes:

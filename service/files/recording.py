@@ -14,7 +14,7 @@ from service.files import names
 from service.files.blocks import BlockReader, Channel
 from service.files.cells.times import TimeFormat, infer_format, joined, show_time
 from service.files.episodes import Episode, LabelColumn
-from service.files.labels import LabelFile, read_labels
+from service.files.labels import read_labels
 from service.files.layout import Layout, infer_layout
 from service.files.notes import Notes, listing, shorten
 from service.files.options import FileError, Options
@@ -36,8 +36,8 @@ class Recording:
     """`parts` gives the samples a bounded number at a time, and each stream's in time order."""
 
     notes: Notes
-    _spool: Spool
-    _channels: list[Channel]
+    spool: Spool
+    channels: list[Channel]
     units: dict[str, str]
     periods: dict[str, float] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
@@ -45,7 +45,7 @@ class Recording:
     episodes: dict[str, list[Episode]] = field(default_factory=dict)
 
     def parts(self) -> Iterator[dict[str, Samples]]:
-        return (_samples(part, self._channels, Notes()) for part in self._spool.parts())
+        return (_samples(part, self.channels, Notes()) for part in self.spool.parts())
 
     def choose_window(self, window: float | None, hop: float | None) -> tuple[float, float]:
         """Fill in what the user left out, and say so."""
@@ -87,9 +87,10 @@ def open_recording(
             time = infer_format(joined(table.head, layout.time), clocks, options)
             _describe(table.description, layout, time, labels, notes)
         with _naming(labels):
-            label_file = read_labels(labels, options, time, notes) if labels else None
+            # A first reading, so that a fault in the short file is found before the long one is read.
+            named = read_labels(labels, options, time, (), Notes()).streams if labels else set()
         with _naming(path):
-            stream = options.stream or _only_stream(label_file) or default_stream
+            stream = options.stream or (min(named) if len(named) == 1 else default_stream)
             reader = BlockReader(table, layout, time, stream, options, notes)
             for block in reader.read(lambda done: progress("Reading", done)):
                 spool.add(block)
@@ -100,8 +101,9 @@ def open_recording(
             column = _survey(recording, layout, options, progress)
             slowest = max(recording.periods.values())
             recording.episodes = column.episodes(list(reader.labels), min(recording.periods.values()), notes)
-        if label_file:
+        if labels:
             with _naming(labels):
+                label_file = read_labels(labels, options, time, recording.streams, notes)
                 zone_known = options.time_zone is not None or label_file.time.local == time.local
                 recording.episodes = label_file.episodes(recording.streams, slowest, zone_known, notes)
         yield recording
@@ -121,10 +123,6 @@ def _for_samples(options: Options, labels: Path | None, mapped: bool) -> Options
     return replace(options, stream_column=(), sensor_column=None) if mapped else options
 
 
-def _only_stream(labels: LabelFile | None) -> str | None:
-    return min(labels.streams) if labels and len(labels.streams) == 1 else None
-
-
 def _describe(kind: str, layout: Layout, time: TimeFormat, labels: Path | None, notes: Notes) -> None:
     if labels and layout.label:
         layout.unused.append(layout.label)
@@ -140,26 +138,27 @@ def _describe(kind: str, layout: Layout, time: TimeFormat, labels: Path | None, 
 
 def _survey(recording: Recording, layout: Layout, options: Options, progress: Progress) -> LabelColumn:
     survey, column, notes, rows = Survey(not options.missing), LabelColumn(), recording.notes, 0
-    for part in recording._spool.parts():
-        for stream, samples in _samples(part, recording._channels, notes).items():
+    for part in recording.spool.parts():
+        for stream, samples in _samples(part, recording.channels, notes).items():
             survey.add(stream, samples)
         labelled: dict[str, list[tuple[Floats, Floats]]] = {}
         for channel, columns in part:
             rows += len(columns[0])
-            labelled.setdefault(recording._channels[channel].stream, []).append((columns[0], columns[-1]))
+            labelled.setdefault(recording.channels[channel].stream, []).append((columns[0], columns[-1]))
         for stream, channels in labelled.items() if layout.label else ():
             column.add(stream, channels)
-        progress("Sorting", rows / max(1, recording._spool.rows))
+        progress("Sorting", rows / max(1, recording.spool.rows))
     total = sum(survey.counts.values())
     if not total:
-        reasons = [f"{case.count:,} {reason} ({case.example})" for reason, case in notes.left_out.items()]
-        raise FileError(f"no row holds a sample: there are {'; '.join(reasons)}")
+        reasons = [case.describe(reason) for reason, case in notes.left_out.items()]
+        raise FileError(f"no row holds a sample: {'; '.join(reasons)}")
     conflicts = notes.left_out.get(_CONFLICTS)
     if conflicts and conflicts.count > _MOST_CONFLICTS * total and not options.keep_first:
         raise FileError(
             f"{conflicts.count:,} {_CONFLICTS}, such as {conflicts.example}. If the rows are of several "
             "devices or sensors, pass --stream-column or --sensor-column; if the times are too coarse, "
             "pass --time-column, or --keep-first to use the first of each"
+            + (f". The columns not used are {listing(layout.unused)}" if layout.unused else "")
         )
     recording.periods, recording.counts = survey.periods(options.period, notes), survey.counts
     recording.streams = dict(sorted(survey.streams.items()))
@@ -169,7 +168,7 @@ def _survey(recording: Recording, layout: Layout, options: Options, progress: Pr
 
 def _remark_on_names(recording: Recording, layout: Layout) -> None:
     if not layout.sensor:
-        unread = [name for name in recording._channels[0].sensors if name not in recording.counts]
+        unread = [name for name in recording.channels[0].sensors if name not in recording.counts]
         if silent := [name for name in unread if not names.is_blank(name)]:
             recording.notes.say(f"no readings in {listing(silent)}")
     for kind, spellings in (("sensors", recording.periods), ("streams", recording.streams)):

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from service.files.cells.times import show_time
-from service.files.notes import listing
+from service.files.notes import LeftOut, listing
 from service.files.recording import Recording
 
 if TYPE_CHECKING:
@@ -75,10 +75,7 @@ def recording_sections(summary: Summary) -> list[Section]:
 
 
 def left_out_sections(summary: Summary) -> list[Section]:
-    lines = []
-    for case in summary["left_out"]:
-        first = ", ".join(filter(None, [case["row"] and f"row {case['row']}", case["example"]]))
-        lines.append(f"{case['count']:,} × {case['reason']}" + (f" (first: {first})" if first else ""))
+    lines = [LeftOut(c["count"], c["example"], c["row"]).describe(c["reason"]) for c in summary["left_out"]]
     return [Section("Left out", lines or ["nothing"])]
 
 

@@ -57,6 +57,7 @@ def test_labels_find_their_streams(read):
     found = read(FLEET, "machine,start,end,label\nB,0,9,ok\nc,0,9,ok\na,90,99,ok\na,0,9,")
     assert found.episodes == {"a": [], "b": [(0, 9, "ok")]}
     assert list(found.left_out.values()) == [1, 1, 1]
+    assert read(FLEET, "Anlage,start,end,label\nb,0,9,ok").episodes == found.episodes
     assert list(read(SAMPLES, "stream,start,end,label\npump 7,0,9,ok").episodes) == ["pump 7"]
 
 

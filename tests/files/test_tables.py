@@ -29,6 +29,8 @@ SAVED = {
     "no last ending": CLEAN.strip(),
     "title": "Pump 7; March\n\n" + CLEAN,
     "export details": "Date,2024-03-13,\nOperator,night shift,\n,,\n" + CLEAN,
+    "a title that names a time": "Export,of,pump,7,from,the,plant\nTime,zone,UTC\n" + CLEAN,
+    "semicolons in a note": CLEAN.replace("\n", ",a;b\n").replace("a;b", "note", 1),
     "separator line": "sep=;\n" + GERMAN,
     "commented header": "# " + CLEAN,
     "units row": CLEAN.replace("heat\n", "heat\ns,l/min,°C\n"),

@@ -82,6 +82,7 @@ def test_epochs_show_their_unit_by_their_size(read, scale):
 
 def test_other_numbers(read):
     assert times(read, [0, 250], "Time (ms)") == times(read, [0, 250], time_unit="ms") == [0, 0.25]
+    assert times(read, [20240313, 20240314], "Date")[0] == MARCH_13 - 14 * 3600
     assert times(read, [1, 2], "time [min]") == [60, 120]
     assert times(read, ["45364.5833333333", "45364.5840277778"]) == [MARCH_13, MARCH_13 + 60]
     assert times(read, ["45364.25", "45364.26"]) == [45364.25, 45364.26]
@@ -122,6 +123,7 @@ def test_a_date_and_a_time_in_two_columns(read):
 
 def test_times_of_day_may_not_pass_midnight(read):
     assert times(read, ["0:00:01.5", "14:00:00"]) == [1.5, 50_400]
+    assert times(read, ["00:01.5", "02:00.0"]) == [1.5, 120]
     with pytest.raises(FileError, match="midnight"):
         times(read, ["23:59:59", "00:00:00"])
 

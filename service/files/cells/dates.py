@@ -25,6 +25,7 @@ _MINUTE_WIDTH = len("2024-03-05 14:11")
 def split(cells: pl.Series) -> pl.DataFrame:
     """The parts of each cell as text, or nulls."""
     tidy = cells.str.strip_chars().str.to_lowercase().str.replace(_PACKED, "${1} ${2}:${3}:${4}")
+    tidy = tidy.str.replace(r"^\d\d?:\d\d\.\d+$", "0:${0}")  # A stopwatch's minutes and seconds.
     return tidy.str.extract_groups(_MOMENT).struct.unnest()
 
 

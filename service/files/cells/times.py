@@ -84,7 +84,10 @@ def holds_dates(cells: pl.Series) -> bool:
     cells = cells.drop_nulls().head(200)
     cells = cells.filter(cells.str.contains(r"\d"))
     clock = pl.col("seconds").is_not_null() | pl.lit(cells.str.contains(":"))
-    packed_alone = pl.col("packed").is_not_null() & pl.col("hour").is_null()
+    # Eight digits alone are a date only under that name.
+    packed_alone = (
+        pl.col("packed").is_not_null() & pl.col("hour").is_null() & (names.key(cells.name) not in names.DATE)
+    )
     found = dates.split(cells).select(
         (dates.has_date() & ~packed_alone) | (clock & pl.col("hour").is_not_null())
     )
