@@ -16,6 +16,7 @@ from service.files.steps import Step, steps
 MEMORY_BYTES = 96 << 20
 _STEP_SAMPLES, _STEP_WINDOWS, _LABEL_WINDOWS = 50_000, 2_000, 40_000
 _PACED_STEP_SECONDS = 0.25
+_LONGEST_PAUSE_PERIODS = 100  # Or one wrong year in the file would stop a paced replay for good.
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,12 +119,15 @@ def replay(
     result, labels = Replayed(), _Labels(client, target, recording)
     seconds = min(_STEP_WINDOWS * target.hop, speed * _PACED_STEP_SECONDS if speed else math.inf)
     total, done = sum(recording.counts.values()), 0
-    clock, origin = time.monotonic(), min(span.first for span in recording.streams.values())
+    longest = max(seconds, _LONGEST_PAUSE_PERIODS * max(target.window, *recording.periods.values()))
+    due, previous = time.monotonic(), -math.inf
     for step in steps(recording, target.window, _STEP_SAMPLES, seconds, by_time=bool(speed)):
         if speed and result.accepted:
-            time.sleep(max(0.0, clock + (step.until - origin) / speed - time.monotonic()))
-        elif speed:  # What the server already has goes flat out, so that an interrupted run soon catches up.
-            clock, origin = time.monotonic(), step.until
+            due += min(step.until - previous, longest) / speed
+            time.sleep(max(0.0, due - time.monotonic()))
+        else:  # What the server already has goes flat out, so that an interrupted run soon catches up.
+            due = time.monotonic()
+        previous = step.until
         _send(client, target, step, recording, result)
         for episode in step.ended:
             labels.send(step.stream, episode, result)
