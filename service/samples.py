@@ -50,7 +50,7 @@ def _to_bytes(column: Column) -> bytes:
     if isinstance(column, list):
         try:
             # Three times as fast as numpy on a list, but it does not take None.
-            return struct.pack(f"{len(column)}d", *column)
+            return struct.Struct(f"{len(column)}d").pack(*column)
         except struct.error:
             pass
     return np.asarray(column, np.float64).tobytes()

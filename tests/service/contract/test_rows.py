@@ -1,7 +1,9 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from benchmarks.speed.http_load import drive
 from tests.service.rig import Rig, ok, readings, refused
 
 ROWS = [
@@ -112,6 +114,12 @@ def test_retries_that_race_the_first_attempt_learn_once(rows):
         replies = list(pool.map(lambda _: ok(learn(rows, ROWS, "key")), range(8)))
     assert replies == [{"learned": 40}] * 8
     assert rows.get()["learned"] == 40
+
+
+def test_256_connections_are_all_served(rows):
+    request = (f"{rows.path}/learn", json.dumps(ROWS[0]).encode())
+    drive(rows.http.base_url.port, lambda _, count: request if count < 2 else None, connections=256)
+    assert rows.get()["learned"] == 512
 
 
 def test_repeated_samples_are_duplicates_without_any_key(rig):
