@@ -70,3 +70,16 @@ def loads(data: bytes) -> State:
         return dict(json.loads(data[_PREFIX.size : offset], object_hook=restore))
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise FormatError(f"the file is damaged: {error}") from error
+
+
+def expect(value: Any, dtype: type, *shape: int) -> Any:
+    """Return a stored array if it has this type and shape (-1 for any length). Kernels check no bounds."""
+    fits = isinstance(value, np.ndarray) and value.dtype == dtype and value.ndim == len(shape)
+    require(fits and all(wanted in (-1, length) for wanted, length in zip(shape, value.shape, strict=True)))
+    return value
+
+
+def require(condition: Any) -> None:
+    """Refuse a state whose parts do not fit together."""
+    if not condition:
+        raise FormatError("the file is damaged: its parts do not fit together")

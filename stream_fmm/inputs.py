@@ -6,6 +6,10 @@ from typing import Any, NamedTuple
 
 from stream_fmm.arrays import Floats
 
+MAX_FEATURES = 2048
+"""An interval counts as two."""
+MAX_CLASSES = 256
+
 Label = str | int | bool
 Features = Mapping[Any, Any]
 """Feature names to numbers, intervals, or None and NaN for missing."""

@@ -1,0 +1,101 @@
+"""Find the directions along which classes differ, and those along which they vary."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from stream_fmm.arrays import Ints, Singles, kernel
+
+DISCRIMINANT_AXES = 31
+PRINCIPAL_AXES = 16
+_COVARIANCE_ROWS = 1536
+_PRINCIPAL_WHITENING = 0.4
+"""0 would leave the principal axes as they are, and 0.5 would make the classes round on them."""
+
+
+class Moments(NamedTuple):
+    """The classes on the scaled features."""
+
+    rows: int
+    means: Singles
+    covariance: Singles
+    """Pooled within the classes, each weighing as the square root of its size."""
+    variances: Singles
+    """Its diagonal, kept off zero, and more so while rows are few."""
+
+
+@kernel
+def _class_means(scaled: Singles, groups: Ints, classes: int) -> Singles:
+    """Also fills each missing value with its class's mean, or with the median if the class never had one."""
+    sums = np.zeros((classes, scaled.shape[1]), np.float32)
+    counts = np.zeros((classes, scaled.shape[1]), np.float32)
+    for i in range(len(scaled)):
+        row, total, count = scaled[i], sums[groups[i]], counts[groups[i]]
+        for j in range(len(row)):
+            known = row[j] == row[j]
+            total[j] += row[j] if known else np.float32(0)
+            count[j] += np.float32(known)
+    for group in range(classes):
+        for j in range(scaled.shape[1]):
+            sums[group, j] /= max(counts[group, j], np.float32(1))
+    for i in range(len(scaled)):
+        row, mean = scaled[i], sums[groups[i]]
+        for j in range(len(row)):
+            row[j] = row[j] if row[j] == row[j] else mean[j]
+    return sums
+
+
+def measure_classes(scaled: Singles, groups: Ints) -> Moments:
+    """`groups` numbers each row's class from 0. Missing values in `scaled` are filled in."""
+    counts = np.bincount(groups)
+    means = _class_means(scaled, groups, len(counts))
+    step = len(scaled) // _COVARIANCE_ROWS + 1
+    weights = counts[groups[::step]] ** -0.5
+    residuals = scaled[::step] - means[groups[::step]]
+    residuals *= np.sqrt(weights / weights.sum()).astype(np.float32)[:, None]
+    covariance = residuals.T @ residuals
+    return Moments(
+        len(scaled), means, covariance, np.diag(covariance) + np.float32(0.005 + 0.5 / len(scaled))
+    )
+
+
+def whitener(moments: Moments, sensitivity: Singles) -> Singles:
+    """The matrix that makes the classes round. The fewer the rows, the less it trusts their correlations."""
+    width = len(sensitivity)
+    shrinkage = 0.02 + min(0.6, 0.15 * width / moments.rows)
+    shrunk = moments.covariance * np.float32(1 - shrinkage)
+    shrunk.flat[:: width + 1] = moments.variances * (1 - shrinkage + shrinkage / sensitivity**2)
+    factor, _ = lapack.spotrf(shrunk.T, lower=False, overwrite_a=True)
+    inverse: Singles = lapack.strtri(factor, lower=False, overwrite_c=True)[0]
+    return inverse.T
+
+
+def discriminant_axes(moments: Moments, whitening: Singles) -> Singles:
+    """The directions that separate the class means. A unit on each is one deviation within a class."""
+    centres = ((moments.means - moments.means.mean(axis=0)) @ whitening.T).astype(np.float64)
+    energies, mixes = np.linalg.eigh(centres @ centres.T)
+    best = np.flatnonzero(energies > 1e-6 * (1 + energies[-1]))[::-1][:DISCRIMINANT_AXES]
+    directions = (mixes[:, best].T @ centres) / np.sqrt(energies[best])[:, None]
+    axes: Singles = directions.astype(np.float32) @ whitening
+    return axes
+
+
+def principal_axes(moments: Moments, sensitivity: Singles) -> Singles:
+    """The directions along which the classes vary most. They tell apart classes that share a mean."""
+    gain = sensitivity / np.sqrt(moments.variances)
+    correlation = moments.covariance * gain * gain[:, None]
+    width = len(gain)
+    if width <= 2 * PRINCIPAL_AXES:
+        energies, directions = np.linalg.eigh(correlation)
+    else:
+        # Subspace iteration from a fixed start is far cheaper than a full decomposition, and close enough.
+        basis = np.cos(np.outer(np.arange(width) + 0.5, np.arange(PRINCIPAL_AXES + 4)) * np.pi / width)
+        basis = basis.astype(np.float32)
+        for _ in range(2):
+            basis = np.linalg.qr(correlation @ (correlation @ basis) + 0.01 * basis)[0]
+        energies, mixes = np.linalg.eigh(basis.T @ correlation @ basis)
+        directions = basis @ mixes
+    best = slice(None, -PRINCIPAL_AXES - 1, -1)
+    axes: Singles = (directions[:, best] * np.maximum(energies[best], 0.05) ** -_PRINCIPAL_WHITENING).T * gain
+    return axes

@@ -1,0 +1,68 @@
+"""Fit a space to the rows in memory."""
+
+from collections.abc import Hashable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from stream_fmm.align.statistics import MAGNITUDES
+from stream_fmm.arrays import Floats, Ints, Singles
+from stream_fmm.learning import axes
+from stream_fmm.learning.columns import sensor_and_statistic
+from stream_fmm.learning.scale import fit_scale, scale_rows
+from stream_fmm.learning.space import Space
+
+DISCRIMINANT_WEIGHT = 5.0
+_CLEAR_SEPARATION = 3.0
+"""An axis on which the class means lie fewer deviations apart than this gets less than the full weight."""
+_MARGIN = 0.5
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def one_thread() -> Any:
+    """Matrices this small are faster on one thread, and results then do not depend on the count of cores."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+def fit_space(
+    values: Floats, groups: Ints, names: Sequence[Hashable], sensitivity: Singles, principal: bool
+) -> tuple[Space, Singles]:
+    """Returns the space and each row's point in it. `groups` numbers each row's class from 0.
+
+    With `principal`, principal axes join the discriminant ones, and all are weighed and scaled so that the
+    variances within a class sum to about 1.
+    """
+    parts = [sensor_and_statistic(name) for name in names]
+    scale = fit_scale(values, np.array([part[1] in MAGNITUDES or part[1] == "width" for part in parts]))
+    scaled = scale_rows(scale, values)
+    moments = axes.measure_classes(scaled, groups)
+    whitening = axes.whitener(moments, sensitivity)
+    chosen = axes.discriminant_axes(moments, whitening)
+    centres = chosen @ moments.means.T
+
+    # Woodbury's identity adds the spread of the class means to the inverse of the spread within classes.
+    between = centres.var(axis=1, keepdims=True)
+    separating = chosen * np.sqrt(between / (1 + between))
+    precision = whitening.T @ whitening - separating.T @ separating
+
+    if principal:
+        weights = DISCRIMINANT_WEIGHT * np.minimum(np.ptp(centres, axis=1) / _CLEAR_SEPARATION, 1)
+        chosen = np.vstack([chosen * weights[:, None], axes.principal_axes(moments, sensitivity)])
+        within = ((chosen @ moments.covariance) * chosen).sum()
+        chosen /= np.sqrt(max(within, (weights**2).sum() / 2, 1e-3))
+    seen = np.stack([scaled.min(axis=0) - _MARGIN, scaled.max(axis=0) + _MARGIN, moments.means.mean(axis=0)])
+    space = Space(scale, seen, _pulses(values, parts), precision, np.ascontiguousarray(chosen, np.float32))
+    return space, scaled @ space.axes.T
+
+
+def _pulses(values: Floats, parts: Sequence[tuple[str, str]]) -> Ints:
+    """A sensor that varied within every window so far, and now does not, is stuck."""
+    columns = np.array([i for i, (_, statistic) in enumerate(parts) if statistic == "deviation"], np.int64)
+    lively = {parts[column][0]: column for column in columns[values[:, columns].all(axis=0)].tolist()}
+    return np.array([lively.get(sensor, -1) for sensor, _ in parts], np.int64)

@@ -1,0 +1,254 @@
+"""The river classifier that both learners are: it reads inputs, remembers them, and decides when to refit."""
+
+import abc
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from river import base
+
+from stream_fmm.archive import State, require
+from stream_fmm.arrays import Floats
+from stream_fmm.errors import InputError, LimitError
+from stream_fmm.inputs import MAX_CLASSES, MAX_FEATURES, Batch, Features, Label, Rows
+from stream_fmm.learning import frames
+from stream_fmm.learning.columns import Columns
+from stream_fmm.learning.fitting import one_thread
+from stream_fmm.learning.memory import UNLABELLED, Memory
+from stream_fmm.learning.parsing import parse_label
+from stream_fmm.storable import Storable
+
+_GROWTH = 0.1
+_GROWTH_PER_FEATURE = 1 / 300
+_LONGEST_INTERVAL = 1000
+_NEW_FEATURE_ROWS = 8
+
+
+class Learner(base.Classifier, Storable):
+    """Subclasses say how to absorb one row, how to refit from memory, and how to score rows."""
+
+    def __init__(self, memory: Memory, intervals: bool = False, max_classes: int = MAX_CLASSES) -> None:
+        self._max_classes = min(max_classes, MAX_CLASSES)
+        self._memory = memory
+        self._columns = Columns(intervals)
+        self._classes: list[Label] = []
+        self._class_index: dict[Label | None, int] = {None: UNLABELLED}
+        self._counts: list[int] = []
+        self._class_due: list[int] = []
+        self._time = 0
+        self._due = 0
+        self._fitted_at = 0
+        self._run_label = UNLABELLED
+        self._run_start = 0
+        self._changes = 0
+
+    @abc.abstractmethod
+    def _absorb(self, row: Floats, label: int) -> tuple[int, float]:
+        """Let a row take effect at once. Returns the id of the rule that took it and a score, to keep beside it."""
+
+    @abc.abstractmethod
+    def _refit(self, forgetting: bool) -> None:
+        """Derive the model from memory again."""
+
+    @abc.abstractmethod
+    def _probabilities(self, table: Floats) -> Floats:
+        """A row for each row and a column for each class. There is at least one class."""
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    @property
+    def classes(self) -> list[Label]:
+        """In the order that they first came."""
+        return list(self._classes)
+
+    @property
+    def features(self) -> list[Hashable]:
+        return list(self._columns.names)
+
+    @property
+    def learned(self) -> int:
+        """How many labelled rows were learned and not forgotten."""
+        return sum(self._counts)
+
+    def learn_one(self, x: Features, y: Label | None) -> None:
+        """Learn from one input. `y=None` marks it as unlabelled."""
+        table = self._columns.plain_table((x,))
+        if table is not None and type(y) in (str, int, bool) and y in self._class_index:
+            self._learn_row(table[0], self._class_index[y], 0)
+        else:
+            self.learn_rows((x,), (y,))
+
+    def learn_many(self, X: Any, y: Iterable[Label | None], ids: Sequence[int] | None = None) -> None:
+        """The same as `learn_one` on each row of a data frame, 2-D array or list of mappings.
+
+        `ids`, whole numbers other than 0, are for `forget`. If any row is bad, none is learned.
+        """
+        self.learn_rows(frames.read(X), list(y), ids)
+
+    def learn_rows(
+        self, rows: Rows, labels: Sequence[Label | None], ids: Sequence[int] | None = None
+    ) -> None:
+        ids = [0] * len(labels) if ids is None else ids
+        if not len(rows) == len(labels) == len(ids):
+            raise InputError(
+                f"got {len(rows)} rows, {len(labels)} labels and {len(ids)} ids: give one of each"
+            )
+        labels = [parse_label(label) for label in labels]
+        total = len(self._classes) + len({label for label in labels if label not in self._class_index})
+        if total > self._max_classes:
+            raise LimitError(f"the model would have {total} classes and the limit is {self._max_classes}")
+        done, width = 0, len(self._columns)
+        for table in self._columns.admit(rows):
+            if len(self._columns) > width:
+                width = len(self._columns)
+                self._memory.widen(width)
+                self._due = min(self._due, self._time + max(_NEW_FEATURE_ROWS, self._interval() // 8))
+            for row in table:
+                self._learn_row(row, self._index_of(labels[done]), ids[done])
+                done += 1
+
+    def _index_of(self, label: Label | None) -> int:
+        if label is not None and label not in self._class_index:
+            self._class_index[label] = len(self._classes)
+            self._classes.append(label)
+            self._counts.append(0)
+            self._class_due.append(1)
+        return self._class_index[label]
+
+    def _learn_row(self, row: Floats, label: int, row_id: int) -> None:
+        time = self._time
+        if label != self._run_label:
+            self._run_label, self._run_start = label, time
+            self._changes += 1
+        class_is_due = False
+        if label != UNLABELLED:
+            self._counts[label] += 1
+            class_is_due = self._counts[label] >= self._class_due[label]
+        rule, score = self._absorb(row, label)
+        self._memory.append(row, (label, row_id, time, time - self._run_start, rule), score)
+        self._time = time + 1
+        if class_is_due or time >= self._due:
+            self._run_refit(forgetting=False)
+
+    def _interval(self) -> int:
+        """Rows between refits. It grows with what is known and with the cost of a refit, up to a limit."""
+        width = len(self._columns)
+        return min(
+            int(self._time * min(_GROWTH + _GROWTH_PER_FEATURE * width, 1)), _LONGEST_INTERVAL + 2 * width
+        )
+
+    def _run_refit(self, forgetting: bool) -> None:
+        """A class is due a refit once it has grown severalfold, so that a new fault gets its own axis early."""
+        self._memory.thin()
+        with one_thread():
+            self._refit(forgetting)
+        self._fitted_at = self._time
+        self._due = self._time + self._interval()
+        growth = 2 + _GROWTH_PER_FEATURE * len(self._columns)
+        self._class_due = [int(count * growth) for count in self._counts]
+
+    def forget(self, ids: Sequence[int], labels: Sequence[Label]) -> None:
+        """Take back the rows that were learned with these ids and labels. A class with no rows left goes."""
+        known = [
+            (int(i), self._class_index[y]) for i, y in zip(ids, labels, strict=True) if y in self._classes
+        ]
+        if not known:
+            return
+        row_ids, indices = zip(*known, strict=True)
+        memory = self._memory
+        memory.keep(~memory.matching(row_ids, indices))
+        remembered = np.bincount(memory.labels - UNLABELLED, minlength=len(self._classes) + 1)[1:]
+        counts = np.maximum(self._counts - np.bincount(indices, minlength=len(self._classes)), remembered)
+        left = np.flatnonzero(remembered).tolist()
+        renumbered = np.full(len(self._classes) + 1, UNLABELLED)
+        renumbered[left] = range(len(left))
+        memory.labels[:] = renumbered[memory.labels]
+        self._set_classes([self._classes[i] for i in left], counts[left].tolist())
+        self._run_label, self._run_start = UNLABELLED, self._time
+        self._run_refit(forgetting=True)
+
+    def remembered(self) -> tuple[Batch, list[Label | None], list[int]]:
+        """The rows in memory, with their labels and ids, as `learn_rows` takes them."""
+        labels = [
+            None if index == UNLABELLED else self._classes[index] for index in self._memory.labels.tolist()
+        ]
+        return (
+            Batch(tuple(self._columns.names), self._memory.values.copy()),
+            labels,
+            self._memory.ids.tolist(),
+        )
+
+    def _set_classes(self, classes: list[Label], counts: list[int]) -> None:
+        self._classes, self._counts = classes, counts
+        self._class_index = {None: UNLABELLED} | {label: index for index, label in enumerate(classes)}
+
+    def predict_proba_one(self, x: Features, **kwargs: Any) -> dict[Any, float]:
+        table = self._columns.table((x,))
+        if not self._classes:
+            return {}
+        return dict(zip(self._classes, self._probabilities(table)[0].tolist(), strict=True))
+
+    def predict_one(self, x: Features, **kwargs: Any) -> Any:
+        table = self._columns.table((x,))
+        return self._classes[self._probabilities(table).argmax()] if self._classes else None
+
+    def predict_many(self, X: Any) -> Any:
+        """A label for each row: a series for a data frame, and otherwise a list."""
+        return frames.labels_like(X, self.predict_rows(frames.read(X)))
+
+    def predict_rows(self, rows: Rows) -> Sequence[Label | None]:
+        table = self._columns.table(rows)
+        if not self._classes:
+            return [None] * len(table)
+        return [self._classes[index] for index in self._probabilities(table).argmax(axis=1).tolist()]
+
+    def predict_proba_many(self, X: Any) -> Any:
+        """A column for each class: a data frame for a data frame, and otherwise a list of dicts."""
+        table = self._columns.table(frames.read(X))
+        probabilities = self._probabilities(table) if self._classes else np.empty((len(table), 0))
+        return frames.probabilities_like(X, probabilities, self._classes)
+
+    def state(self) -> State:
+        settings = self._get_params().items()
+        return {
+            "settings": {name: list(v.items()) if isinstance(v, Mapping) else v for name, v in settings},
+            "columns": self._columns.state(),
+            "classes": list(self._classes),
+            "counts": list(self._counts),
+            "class_due": list(self._class_due),
+            "clock": [
+                self._time,
+                self._due,
+                self._fitted_at,
+                self._run_label,
+                self._run_start,
+                self._changes,
+            ],
+            "memory": self._memory.state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        settings: State = {
+            name: dict(v) if isinstance(v, list) else v for name, v in state["settings"].items()
+        }
+        learner = cls(**settings)
+        learner._restore(state)
+        return learner
+
+    def _restore(self, state: State) -> None:
+        self._columns.restore(state["columns"])
+        self._set_classes(list(state["classes"]), [int(count) for count in state["counts"]])
+        self._class_due = [int(count) for count in state["class_due"]]
+        self._time, self._due, self._fitted_at, self._run_label, self._run_start, self._changes = map(
+            int, state["clock"]
+        )
+        classes = len(self._classes)
+        require(classes == len(self._counts) == len(self._class_due) == len(self._class_index) - 1)
+        require(
+            all(isinstance(label, str | int) for label in self._classes) and min(self._counts, default=1) > 0
+        )
+        require(classes <= MAX_CLASSES and len(self._columns.index) == len(self._columns) <= MAX_FEATURES)
+        self._memory.restore(state["memory"], len(self._columns), classes)
