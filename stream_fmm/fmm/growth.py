@@ -1,0 +1,95 @@
+"""Expansion, the overlap test and contraction (the paper's Eq. 18 to 28)."""
+
+import numpy as np
+
+from stream_fmm.arrays import kernel
+from stream_fmm.fmm.boxes import CORE, COUNT, HIGH, LABEL, LOW, SUPPORT, Boxes, Reals
+from stream_fmm.learning.memory import UNLABELLED
+
+_ROUNDING = 1e-9
+
+
+@kernel
+def expandable_box(
+    boxes: Boxes, memberships: Reals, low: Reals, high: Reals, label: int, theta: float
+) -> int:
+    """The compatible box of highest membership that can take the input within Θ (Eq. 20), or -1.
+
+    The input's own width is allowed on top of Θ, or an interval wider than Θ could never join a box.
+    """
+    shape, labels = boxes.shape, boxes.tally[LABEL]
+    best, most = -1, -1.0
+    for box in range(len(memberships)):
+        if memberships[box] <= most or (labels[box] != label and labels[box] != UNLABELLED != label):
+            continue
+        fits = True
+        for axis in range(len(low)):
+            size = max(shape[HIGH, axis, box], high[axis]) - min(shape[LOW, axis, box], low[axis])
+            grows = high[axis] > shape[HIGH, axis, box] or low[axis] < shape[LOW, axis, box]
+            if grows and size > theta + (high[axis] - low[axis]) + _ROUNDING:
+                fits = False
+                break
+        if fits:
+            best, most = box, memberships[box]
+    return best
+
+
+@kernel
+def expand(boxes: Boxes, box: int, low: Reals, high: Reals, label: int) -> None:
+    """Eq. 18 and 19. An unlabelled box takes the class of the first labelled input that it absorbs."""
+    shape, tally = boxes.shape, boxes.tally
+    tally[SUPPORT, box] += 1
+    if label != UNLABELLED:
+        tally[LABEL, box] = label
+    for axis in range(len(low)):
+        shape[LOW, axis, box] = np.fmin(shape[LOW, axis, box], low[axis])
+        shape[HIGH, axis, box] = np.fmax(shape[HIGH, axis, box], high[axis])
+        shape[CORE, axis, box] += ((low[axis] + high[axis]) / 2 - shape[CORE, axis, box]) / tally[
+            SUPPORT, box
+        ]
+
+
+@kernel
+def least_overlap(shape: Reals, first: int, second: int) -> int:
+    """The axis on which two boxes overlap least (Eq. 21 to 24), or -1 if a cut cannot or need not part them.
+
+    Equal bounds count as overlapping. An axis on which both are the same single value cannot be cut, and boxes
+    that only touch are already parted.
+    """
+    best, least = -1, np.inf
+    for axis in range(shape.shape[1]):
+        forward = shape[HIGH, axis, first] - shape[LOW, axis, second]
+        backward = shape[HIGH, axis, second] - shape[LOW, axis, first]
+        if np.isnan(forward) or forward == backward == 0:
+            continue
+        overlap = min(forward, backward)
+        if overlap <= 0:
+            return -1
+        if overlap < least:
+            best, least = axis, overlap
+    return best
+
+
+@kernel
+def contract(boxes: Boxes, box: int) -> None:
+    """Part a box from each box of another class that it overlaps. An unlabelled box is parted from all."""
+    labels = boxes.tally[LABEL]
+    for other in range(boxes.totals[COUNT]):
+        if other != box and (labels[other] != labels[box] or labels[box] == UNLABELLED):
+            axis = least_overlap(boxes.shape, box, other)
+            if axis >= 0:
+                _cut(boxes.shape[LOW, axis], boxes.shape[HIGH, axis], box, other)
+
+
+@kernel
+def _cut(low: Reals, high: Reals, first: int, second: int) -> None:
+    """Eq. 25 to 28: a partial overlap is shared, and a box that holds the other gives up its smaller side."""
+    left, right = (
+        (first, second) if high[first] - low[second] <= high[second] - low[first] else (second, first)
+    )
+    if low[left] <= low[right] and high[left] <= high[right]:
+        high[left] = low[right] = (high[left] + low[right]) / 2
+    elif low[left] > low[right]:
+        low[right] = high[left]
+    else:
+        high[left] = low[right]
