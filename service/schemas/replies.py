@@ -193,7 +193,7 @@ class Learned(TypedDict):
 
 
 class RuleList(TypedDict):
-    """A model's rules, those with the most support first."""
+    """A model's rules, starting with the best supported one of each class."""
 
     rules: list[Rule]
     total: int

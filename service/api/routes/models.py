@@ -64,7 +64,7 @@ async def delete_model(call: ThisCall, model: ModelName) -> Response:
 
 @router.get("/{model}/rules", response_model=RuleList)
 async def get_rules(
-    call: ThisCall, model: ModelName, limit: Annotated[int | None, Query(ge=1)] = None
+    call: ThisCall, model: ModelName, limit: Annotated[int | None, Query(ge=1, le=1_000_000)] = None
 ) -> Response:
     """The rules, in the sensors' own units."""
     return await call.answer(model, commands.GetRules(limit))

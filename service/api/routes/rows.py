@@ -18,6 +18,7 @@ router = APIRouter(prefix="/v1/models/{model}", tags=["rows"])
 
 _Row = TypeVar("_Row")
 
+_MOST_EXPLAINED = 5_000
 _LIST = re.compile(rb"\s*\[")
 _FEATURES = {"a": 1.5, "b": [0.2, 0.4]}
 _LEARN_BODY = json_body(
@@ -56,5 +57,6 @@ async def learn(call: ThisCall, model: ModelName) -> Response:
 @router.post("/predict", response_model=Prediction | list[Prediction], openapi_extra=_PREDICT_BODY)
 async def predict(call: ThisCall, model: ModelName, explain: bool = False) -> Response:
     """A prediction for a row, or a list for a list. `explain` adds the rules and features that decided it."""
-    rows, single = await call.parse(_parse_predict, call.front.settings.max_rows)
+    limit = call.front.settings.max_rows
+    rows, single = await call.parse(_parse_predict, min(limit, _MOST_EXPLAINED) if explain else limit)
     return await call.answer(model, commands.Predict([row["x"] for row in rows], single, explain))

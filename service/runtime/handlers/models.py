@@ -2,7 +2,6 @@
 
 from service import commands
 from service.errors import Conflict
-from service.runtime.handlers.rows import MAX_FEATURES
 from service.runtime.replies import to_json
 from service.runtime.teaching import note_history, present
 from service.runtime.turn import Later, Turn, handles
@@ -10,6 +9,7 @@ from service.schemas.replies import History, RuleList
 from service.store import records
 from service.store.schema import TABLES
 from stream_fmm.errors import LimitError
+from stream_fmm.inputs import MAX_FEATURES
 from stream_fmm.model import Model, Sensor
 
 _START_AGAIN = "to change that, delete the model or use another name"
@@ -115,8 +115,8 @@ async def get_status(turn: Turn, command: commands.GetStatus) -> commands.ModelS
 @handles(commands.GetRules)
 async def get_rules(turn: Turn, command: commands.GetRules) -> bytes:
     def describe() -> bytes:
-        rules = sorted(turn.state.learner.model.rules(), key=lambda rule: -rule["support"])
-        return to_json(RuleList(rules=rules[: command.limit], total=len(rules)))
+        model = turn.state.learner.model
+        return to_json(RuleList(rules=model.rules(command.limit), total=model.rule_count))
 
     return await turn.run(True, describe)
 

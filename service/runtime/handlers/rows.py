@@ -10,10 +10,7 @@ from service.runtime.replies import json_list, to_json
 from service.runtime.teaching import note_history
 from service.runtime.turn import Turn, handles
 from stream_fmm.errors import LimitError
-from stream_fmm.inputs import Label
-
-MAX_CLASSES = 256
-MAX_FEATURES = 2_048
+from stream_fmm.inputs import MAX_CLASSES, MAX_FEATURES, Label
 
 _INLINE_ROWS = 16
 _ROWS_PER_PIECE = 1_000
@@ -55,4 +52,4 @@ async def predict(turn: Turn, command: Predict) -> bytes:
         pieces = (rows[first : first + _ROWS_PER_PIECE] for first in range(0, len(rows), _ROWS_PER_PIECE))
         return json_list([to_json(model.predict(piece, command.explain)) for piece in pieces])
 
-    return await turn.run(len(rows) > _INLINE_ROWS, answer)
+    return await turn.run(command.explain or len(rows) > _INLINE_ROWS, answer)

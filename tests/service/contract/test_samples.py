@@ -123,6 +123,7 @@ def test_the_timeline_has_each_windows_band_and_keeps_a_short_fault_when_merged(
 
 def test_a_stored_window_is_explained_by_todays_rules(rig):
     [at_the_time] = rig.send(0, 2, "leak")
+    assert rig.get_stream("/explanation", end=2)["explanation"]["rule"] is None
     reply = rig.teach().get_stream("/explanation", end=2)
     assert reply["prediction"] == at_the_time
     assert reply["explanation"]["label"] == reply["explanation"]["rule"]["label"] == "leak"
