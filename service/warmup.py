@@ -21,6 +21,7 @@ def warm_up() -> None:
     row = {"fast mean": 0.5, "slow mean": (0.0, 1.0)}
     model.learn([row], ["usual"])
     model.predict([row], explain=True)
+    model.classifier.predict_one(row)
     model.forget([1], labels[:1])
     model.rules()
     Model.from_bytes(model.to_bytes()).predict([row])
@@ -32,6 +33,8 @@ def _align(aligner: TimeScaleAligner) -> Batch:
     samples = Samples.pack({"fast": (0.0, noise(size=50 * _SECONDS)), "slow": (times, noise(size=_SECONDS))})
     windows = aligner.ingest(samples.unpack(), now=float(_SECONDS)).windows
     aligner.ingest(samples.unpack(), complete_until=float(_SECONDS))
+    faulty = np.array([_SECONDS + 1, _SECONDS, -1e4, 0.5, np.nan, 1e6])
+    aligner.ingest({"slow": (faulty, np.ones(len(faulty)))})
     aligner.stop_waiting("slow")
     aligner.health()
     TimeScaleAligner.from_state(aligner.state())

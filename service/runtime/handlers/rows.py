@@ -36,8 +36,8 @@ def _predict_then_learn(turn: Turn, command: Learn) -> None:
     if len(command.rows) > 1:
         check_room(turn, command.labels, command.rows)
     for row, label in zip(command.rows, command.labels, strict=True):
-        [prediction] = learner.model.predict([row])
-        turn.act(learner, "learn_row", pydantic_core.to_json(row).decode(), label, prediction["label"])
+        predicted = learner.model.classifier.predict_one(row)
+        turn.act(learner, "learn_row", pydantic_core.to_json(row).decode(), label, predicted)
         note_history(turn)
 
 
