@@ -1,6 +1,8 @@
 """The commands that read a file."""
 
 import os
+import sys
+import threading
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
@@ -12,6 +14,8 @@ from service.cli.flags import File, Hop, Json, Labels, Window, positive, reads_a
 
 if TYPE_CHECKING:
     from service.files.options import Options
+
+_LARGE_FILE_BYTES = 50 << 20
 
 
 @reads_a_file
@@ -53,6 +57,8 @@ def evaluate(
     from service.files.recording import open_recording
     from service.files.report import render_report
 
+    if file.stat().st_size > _LARGE_FILE_BYTES:
+        _load_learner_meanwhile()
     with Display(as_json) as display, open_recording(file, labels, options, display.progress) as recording:
         window, hop = recording.choose_window(window, hop)
         display.show_recording(recording)
@@ -60,7 +66,7 @@ def evaluate(
             raise FileError(f"{file} has no labels: pass --labels FILE, or name a column with --label-column")
         from service.files.evaluate import evaluate
 
-        evaluation = evaluate(recording, window, hop, display.progress)
+        evaluation = evaluate(recording, window, hop, display.progress, deployable=bool(save))
         result = summary.summarize_recording(recording) | summary.summarize_evaluation(evaluation)
         sections = summary.evaluation_sections(result)
         display.finish(result, sections)
@@ -137,6 +143,17 @@ def replay(
         sent = replay.replay(client, target, recording, speed, display.progress)
         result = summarize_recording(recording) | {"model": model} | asdict(sent)
         display.finish(result, [Section(f"Sent to the model {model!r} at {client.url}", sent.describe())])
+
+
+def _load_learner_meanwhile() -> None:
+    def load() -> None:
+        from service.files.evaluate import load_kernels
+
+        load_kernels()
+
+    # Importing holds the interpreter's lock, which the readers need briefly between their calls to polars.
+    sys.setswitchinterval(1e-4)
+    threading.Thread(target=load).start()
 
 
 def _check_outputs(outputs: dict[str, Path | None], inputs: list[Path | None]) -> None:

@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from service.files.episodes import Episode
 from service.files.recording import Progress, Recording
 from service.files.steps import steps
@@ -22,6 +24,7 @@ class Evaluation:
     """A class's first episode can only teach, so `scores` leaves it out."""
 
     model: Model
+    deployable: bool
     scores: Scores = field(default_factory=Scores)
     windows: int = 0
     taught: Counter[str] = field(default_factory=Counter)
@@ -30,11 +33,20 @@ class Evaluation:
 
 
 def evaluate(
-    recording: Recording, window: float, hop: float, progress: Progress = lambda stage, done: None
+    recording: Recording,
+    window: float,
+    hop: float,
+    progress: Progress = lambda stage, done: None,
+    *,
+    deployable: bool = True,
 ) -> Evaluation:
-    """Play the streams in order of name. Each window is predicted before its episode is learned."""
+    """Play the streams in order of name. Each window is predicted before its episode is learned.
+
+    Only a `deployable` model's rare-class detector learns: it takes as long again, and changes no score.
+    """
+    progress("Evaluating", 0.0)
     sensors = {name: Sensor(period, recording.units.get(name)) for name, period in recording.periods.items()}
-    result = Evaluation(Model(sensors, window, hop))
+    result = Evaluation(Model(sensors, window, hop), deployable)
     stream, aligner = None, result.model.aligner()
     held: list[tuple[Floats, Floats]] = []
     total, done = sum(recording.counts.values()), 0
@@ -52,6 +64,11 @@ def evaluate(
         done += step.size
         progress("Evaluating", done / total)
     return result
+
+
+def load_kernels() -> None:
+    """Pay the compiler's start-up now, which can overlap with reading a file."""
+    Model({"any": Sensor(1.0)}).aligner().ingest({"any": (np.arange(3.0), np.zeros(3))}, 3.0)
 
 
 def _inside(windows: Windows, episode: Episode) -> tuple[Floats, Floats]:
@@ -72,8 +89,9 @@ def _finish(
     pieces = [(ends, Batch(names, values)) for ends, values in held if len(ends)]
     result.episodes_without_windows += not pieces
     for _, batch in pieces if episode.label in result.taught else ():
-        answers = [prediction["label"] for prediction in result.model.predict(batch)]
+        answers = [prediction["label"] for prediction in result.model.classifier.answer_rows(batch)]
         result.scores.add([episode.label] * len(batch), answers)
+    learn = result.model.learn if result.deployable else result.model.classifier.learn_rows
     for ends, batch in pieces:
-        result.model.learn(batch, [episode.label] * len(batch), window_ids(stream, ends).tolist())
+        learn(batch, [episode.label] * len(batch), window_ids(stream, ends).tolist())
         result.taught[episode.label] += len(batch)

@@ -4,12 +4,12 @@ Blocks stay in memory up to a budget. Past it they go to a scratch file, where e
 bounds come from a random sample of the rows. A part is then read back, alone, from its piece of every block.
 """
 
-import os
 import tempfile
 from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from service.files.blocks import Block
 from service.files.options import FileError
@@ -87,13 +87,23 @@ class Spool:
 
     def _read(self, start: int, end: int) -> Floats:
         assert self._file
-        self._file.seek(start * self._width * 8, os.SEEK_SET)
+        self._file.seek(start * self._width * 8)
         return np.frombuffer(self._file.read((end - start) * self._width * 8)).reshape(-1, self._width)
 
 
 def _keys(rows: Floats, ranks: Ints) -> np.ndarray:
     # numpy orders complex numbers by their real part first, which makes them a key of two columns.
     return np.asarray(ranks[rows[:, 0].astype(np.int64)] + 1j * rows[:, 1])
+
+
+def _places(channels: NDArray[np.int32], counts: Ints, cursors: Ints) -> Ints | slice:
+    """Where each of a block's rows goes, given each channel's count in it and its next free place."""
+    if np.count_nonzero(counts) == 1:
+        return slice(cursors[channels[0]], cursors[channels[0]] + len(channels))
+    order = np.argsort(channels.astype(np.int16) if len(counts) < 2**15 else channels, kind="stable")
+    places = np.empty(len(order), np.int64)
+    places[order] = np.arange(len(order)) + np.repeat(cursors - (np.cumsum(counts) - counts), counts)
+    return places
 
 
 def _group(blocks: list[Block]) -> Part:
@@ -108,9 +118,7 @@ def _group(blocks: list[Block]) -> Part:
     cursors = starts.copy()
     for count in counts:
         block = blocks.pop(0)
-        order = np.argsort(block.channels.astype(np.int16) if size < 2**15 else block.channels, kind="stable")
-        places = np.empty(len(order), np.int64)
-        places[order] = np.arange(len(order)) + np.repeat(cursors - (np.cumsum(count) - count), count)
+        places = _places(block.channels, count, cursors)
         for column, source in zip(columns, block.columns, strict=True):
             column[places] = source
         cursors += count
