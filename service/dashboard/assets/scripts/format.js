@@ -21,10 +21,10 @@ export function number(value, digits = 4) {
 export const quantity = (value, unit) => `${number(value)} ${unit ?? ""}`.trim();
 
 /** With enough digits to tell the two ends apart. */
-export function range(low, high, unit) {
+export function range(low, high, unit, fewestDigits = 3) {
   if (low === high) return quantity(low, unit);
   const needed = Math.ceil(Math.log10(Math.max(Math.abs(low), Math.abs(high)) / Math.abs(high - low))) + 1;
-  const digits = Math.min(Math.max(needed || 0, 3), 10);
+  const digits = Math.min(Math.max(needed || 0, fewestDigits), 10);
   return `${number(low, digits)} to ${number(high, digits)} ${unit ?? ""}`.trim();
 }
 

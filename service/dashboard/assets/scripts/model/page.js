@@ -34,7 +34,7 @@ export function modelPage({ root, model, live, signal }) {
       tiles(current, scores),
       h("div.halves", balanceCard(balance, classes), confusionCard(scores)),
     );
-    show(rulesArea, rules.card(ruleList, classes));
+    show(rulesArea, rules.card(ruleList.rules, classes));
     await history.draw(growth.points);
   };
 }

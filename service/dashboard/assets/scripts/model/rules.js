@@ -20,7 +20,7 @@ export class RuleList {
     this.onChange();
   }
 
-  card({ rules, total }, classes) {
+  card(rules, classes) {
     const matches = takeTurns(rules).filter(({ label }) =>
       ["", JSON.stringify(label)].includes(this.wantedClass),
     );
@@ -37,10 +37,7 @@ export class RuleList {
     const more = matches.length - this.shown;
     return card(
       "Rules",
-      [
-        rules.length < total && `The ${format.count(rules.length)} strongest of ${format.count(total)}`,
-        picker,
-      ],
+      ["The most telling ranges that each has seen", picker],
       h(
         "ul.rules",
         matches.slice(0, this.shown).map((rule) => ruleItem(rule, classes)),

@@ -63,7 +63,7 @@ function driverItem(driver, colour) {
     rangeBars(ranges, driver.value),
     h(
       "p.small.muted",
-      ranges.map(({ name, low, high }) => `${name}: ${format.range(low, high)}`).join(" · "),
+      ranges.map(({ name, low, high }) => `${name}: ${format.range(low, high, null, 4)}`).join(" · "),
     ),
   );
 }

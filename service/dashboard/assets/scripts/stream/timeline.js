@@ -76,7 +76,7 @@ export class Timeline {
         : named("div", start, until, label, label),
     );
     const inside = marks.filter(
-      ({ time }) => Math.abs(this.share(time) - 0.5) < 0.5 - 28 / this.overlay.clientWidth,
+      ({ time }) => Math.abs(this.share(time) - 0.5) < 0.5 - 36 / this.overlay.clientWidth,
     );
     show(
       this.strips,
