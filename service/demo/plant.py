@@ -47,6 +47,6 @@ class Plant:
     def _loosen_a_mount(self) -> None:
         start = self._origin + _FIRST_SURPRISE + SURPRISE_EVERY_SECONDS * len(self.surprises)
         if start < self.time:
-            pump = self.pumps[(2 + len(self.surprises)) % len(self.pumps)]
+            pump = self.pumps[(1 + len(self.surprises)) % len(self.pumps)]
             pump.break_down(LOOSE_MOUNT, start, start + _SURPRISE_SECONDS)
             self.surprises.append((pump.name, start, start + _SURPRISE_SECONDS))

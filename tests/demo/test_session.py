@@ -47,7 +47,11 @@ def test_the_demo_learns_every_fault_and_leaves_nothing_behind(start_demo, tmp_p
 
 def test_the_live_demo_streams_until_it_is_stopped(start_demo, tmp_path):
     demo = start_demo("--live")
-    url = next(line for line in demo.stdout if line.startswith("Dashboard: ")).split()[1]
+    output = ""
+    while "Dashboard: " not in output:
+        assert (line := demo.stdout.readline()), output
+        output += line
+    url = output.split()[-1]
     servers = psutil.Process(demo.pid).children(recursive=True)
     started = time.time()
     with Client(url) as client:
