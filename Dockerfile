@@ -10,7 +10,9 @@ COPY stream_fmm stream_fmm
 COPY service service
 RUN python3 -m venv /opt/stream-fmm \
     && /opt/stream-fmm/bin/pip install --no-cache-dir --constraint requirements.lock ".${EXTRAS:+[$EXTRAS]}" \
-    && /opt/stream-fmm/bin/pip uninstall --yes pip setuptools
+    && /opt/stream-fmm/bin/pip uninstall --yes pip setuptools \
+    && find /opt/stream-fmm/lib/*/site-packages/numba /opt/stream-fmm/lib/*/site-packages/scipy \
+        -type d -name tests -prune -exec rm -r {} +
 
 FROM ${BASE_IMAGE}
 # Numba's cache is keyed by processor. Naming one that every machine can run lets any of them use the cache.
