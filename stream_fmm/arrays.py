@@ -22,3 +22,9 @@ def kernel(function: _Function) -> _Function:
     """Compile a hot loop: cached on disk, and free of the interpreter lock while it runs."""
     compiler = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
     return cast(_Function, compiler(function))
+
+
+def lean_kernel(function: _Function) -> _Function:
+    """A kernel that neither allocates nor calls one that does, so that its slices need no reference counts."""
+    options: dict[str, Any] = {"fastmath": _FAST_MATH, "_nrt": False}
+    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_fmm.archive import State, expect, require
-from stream_fmm.arrays import Ints, Singles, kernel
+from stream_fmm.arrays import Ints, Singles, lean_kernel
 from stream_fmm.learning.memory import UNLABELLED
 
 Reals = NDArray[Any]
@@ -55,7 +55,7 @@ class Boxes(NamedTuple):
         require(np.isin(self.tally[LABEL, :count], range(UNLABELLED, classes)).all())
 
 
-@kernel
+@lean_kernel
 def add_box(boxes: Boxes, low: Reals, high: Reals, label: int, time: int) -> int:
     """Make a box of one input (Eq. 16 and 17). There must be room."""
     box = boxes.totals[COUNT]
@@ -70,7 +70,7 @@ def add_box(boxes: Boxes, low: Reals, high: Reals, label: int, time: int) -> int
     return int(box)
 
 
-@kernel
+@lean_kernel
 def remove_box(boxes: Boxes, box: int) -> None:
     """The last box takes its place."""
     boxes.totals[COUNT] -= 1

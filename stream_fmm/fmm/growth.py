@@ -2,39 +2,49 @@
 
 import numpy as np
 
-from stream_fmm.arrays import kernel
+from stream_fmm.arrays import kernel, lean_kernel
 from stream_fmm.fmm.boxes import CORE, COUNT, HIGH, LABEL, LOW, SUPPORT, Boxes, Reals
 from stream_fmm.learning.memory import UNLABELLED
 
 _ROUNDING = 1e-9
 
 
-@kernel
+@lean_kernel
 def expandable_box(
     boxes: Boxes, memberships: Reals, low: Reals, high: Reals, label: int, theta: float
 ) -> int:
     """The compatible box of highest membership that can take the input within Θ (Eq. 20), or -1.
 
-    The input's own width is allowed on top of Θ, or an interval wider than Θ could never join a box.
+    The input's own width is allowed on top of Θ, or an interval wider than Θ could never join a box. The
+    memberships are used up.
     """
-    shape, labels = boxes.shape, boxes.tally[LABEL]
-    best, most = -1, -1.0
+    labels, own, unlabelled = boxes.tally[LABEL], np.float32(label), np.float32(UNLABELLED)
+    out = memberships.dtype.type(-1)
     for box in range(len(memberships)):
-        if memberships[box] <= most or (labels[box] != label and labels[box] != UNLABELLED != label):
-            continue
-        fits = True
-        for axis in range(len(low)):
-            size = max(shape[HIGH, axis, box], high[axis]) - min(shape[LOW, axis, box], low[axis])
-            grows = high[axis] > shape[HIGH, axis, box] or low[axis] < shape[LOW, axis, box]
-            if grows and size > theta + (high[axis] - low[axis]) + _ROUNDING:
-                fits = False
-                break
-        if fits:
+        compatible = (labels[box] == own) | (labels[box] == unlabelled) | (own == unlabelled)
+        memberships[box] = memberships[box] if compatible else out
+    for axis in range(len(low)):
+        lows, highs, start, end = boxes.shape[LOW, axis], boxes.shape[HIGH, axis], low[axis], high[axis]
+        farthest_low = memberships.dtype.type(start - theta - _ROUNDING)
+        farthest_high = memberships.dtype.type(end + theta + _ROUNDING)
+        for box in range(len(memberships)):
+            too_far = (lows[box] < farthest_low) | (highs[box] > farthest_high)
+            grows = (end > highs[box]) | (start < lows[box])
+            memberships[box] = out if too_far & grows else memberships[box]
+    return highest(memberships)
+
+
+@lean_kernel
+def highest(memberships: Reals) -> int:
+    """The first box of highest membership, or -1 if all are negative."""
+    best, most = -1, memberships.dtype.type(-1)
+    for box in range(len(memberships)):
+        if memberships[box] > most:
             best, most = box, memberships[box]
     return best
 
 
-@kernel
+@lean_kernel
 def expand(boxes: Boxes, box: int, low: Reals, high: Reals, label: int) -> None:
     """Eq. 18 and 19. An unlabelled box takes the class of the first labelled input that it absorbs."""
     shape, tally = boxes.shape, boxes.tally
@@ -49,7 +59,7 @@ def expand(boxes: Boxes, box: int, low: Reals, high: Reals, label: int) -> None:
         ]
 
 
-@kernel
+@lean_kernel
 def least_overlap(shape: Reals, first: int, second: int) -> int:
     """The axis on which two boxes overlap least (Eq. 21 to 24), or -1 if a cut cannot or need not part them.
 
@@ -73,15 +83,27 @@ def least_overlap(shape: Reals, first: int, second: int) -> int:
 @kernel
 def contract(boxes: Boxes, box: int) -> None:
     """Part a box from each box of another class that it overlaps. An unlabelled box is parted from all."""
-    labels = boxes.tally[LABEL]
-    for other in range(boxes.totals[COUNT]):
-        if other != box and (labels[other] != labels[box] or labels[box] == UNLABELLED):
-            axis = least_overlap(boxes.shape, box, other)
-            if axis >= 0:
-                _cut(boxes.shape[LOW, axis], boxes.shape[HIGH, axis], box, other)
+    shape, labels = boxes.shape, boxes.tally[LABEL]
+    own, touching = labels[box], np.empty(boxes.totals[COUNT], np.int32)
+    for other in range(len(touching)):
+        touching[other] = (labels[other] != own) | (own == UNLABELLED)
+    touching[box] = 0
+    for axis in range(shape.shape[1]):
+        lows, highs, left = shape[LOW, axis], shape[HIGH, axis], np.int32(0)
+        start, end = lows[box], highs[box]
+        for other in range(len(touching)):
+            still = np.int32(0) if (lows[other] > end) | (highs[other] < start) else touching[other]
+            touching[other] = still
+            left = np.int32(left | still)
+        if not left:
+            return
+    for other in range(len(touching)):
+        cut = least_overlap(shape, box, other) if touching[other] else -1
+        if cut >= 0:
+            _cut(shape[LOW, cut], shape[HIGH, cut], box, other)
 
 
-@kernel
+@lean_kernel
 def _cut(low: Reals, high: Reals, first: int, second: int) -> None:
     """Eq. 25 to 28: a partial overlap is shared, and a box that holds the other gives up its smaller side."""
     left, right = (

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stream_fmm.archive import State, expect
-from stream_fmm.arrays import Floats, Ints, Singles, kernel
+from stream_fmm.arrays import Floats, Ints, Singles, kernel, lean_kernel
 from stream_fmm.fmm.boxes import BORN, COUNT, ID, LABEL, LAST_ID, SUPPORT, Boxes
 from stream_fmm.fmm.membership import core_memberships, strongest_box, weighted_score
 from stream_fmm.fmm.network import Network, Strongest, learn_input
@@ -18,10 +18,12 @@ from stream_fmm.learning.space import Space, place_row, place_rows
 REACH = 0.08
 """The squared distance at which membership has fallen to a quarter, when gamma is 1."""
 BOXES_PER_CLASS = 96
-_REACH, _PRUNE_BELOW, _CONTRACTS, _SHARPNESS, _RATE = range(5)
+_REACH, _PRUNE_BELOW, _CONTRACTS, _SHARPNESS = range(4)
 """The entries of `tuning`. The sharpness is the power that turns scores into probabilities, and is learned."""
-_FIRST_SHARPNESS = 1.0
 _CALIBRATION_RATE = 0.01
+
+Parts = tuple[Any, Any, Floats, Floats]
+"""The space and the boxes as plain tuples, which numba takes far faster than named ones, the tuning, the priors."""
 
 
 class LearnedAxes(Network):
@@ -36,30 +38,27 @@ class LearnedAxes(Network):
         self._columns = columns
         self._max_boxes = max_boxes
         self._gammas, overall = (gamma, 1.0) if isinstance(gamma, Mapping) else ({}, gamma)
-        self._tuning = np.array(
-            [REACH / overall**2, prune_below, contracts, _FIRST_SHARPNESS, _CALIBRATION_RATE]
-        )
+        self._tuning = np.array([REACH / overall**2, prune_below, contracts, 1.0])
         self._space = Space.empty()
         self._priors = np.ones(0)
-        self.boxes = self._empty_boxes(last_id=0)
+        self._clear_boxes(last_id=0)
 
-    def _empty_boxes(self, last_id: int) -> Boxes:
+    def _clear_boxes(self, last_id: int) -> None:
         budget = min(self._max_boxes, BOXES_PER_CLASS * max(len(self._priors), 1))
-        return Boxes.empty(budget, len(self._space.axes), np.float32, last_id)
+        self.boxes = Boxes.empty(budget, len(self._space.axes), np.float32, last_id)
+        self._parts = (tuple(self._space), tuple(self.boxes), self._tuning, self._priors)
 
     def absorb(self, row: Floats, label: int, time: int, theta: float, run_start: int) -> int:
         if label >= len(self._priors):
             return 0  # a new class brings a refit at once
-        return _absorb_row(
-            self._space, self.boxes, self._tuning, self._priors, row, label, time, theta, run_start
-        )
+        return _absorb_row(self._parts, row, label, time, theta, run_start)
 
     def refit(self, memory: Memory, priors: Floats, thetas: Floats, forgetting: bool) -> None:
         """Learn new axes, then grow the boxes again from the remembered rows, oldest first."""
         labels = memory.labels.copy()
         self._space, points = self._fit(memory.values, labels)
         self._priors = priors
-        self.boxes = self._empty_boxes(self.boxes.totals[LAST_ID])
+        self._clear_boxes(self.boxes.totals[LAST_ID])
         memory.rules[:] = _absorb_points(
             self.boxes, self._tuning, points, labels, memory.times.copy(), thetas
         )
@@ -73,15 +72,15 @@ class LearnedAxes(Network):
         if labelled.all() or not labelled.any():
             return fit_space(values, np.maximum(labels, 0), names, sensitivity, principal=True)
         space, _ = fit_space(values[labelled], labels[labelled], names, sensitivity, principal=True)
-        return space, place_rows(space, values)
+        return space, place_rows(tuple(space), values)
 
     def answer(self, table: Floats, rules: Ints) -> Floats:
-        return _answer_rows(self._space, self.boxes, self._tuning, self._priors, table, rules)
+        return _answer_rows(self._parts, table, rules)
 
     def strongest(self, row: Floats) -> Strongest:
         memberships = np.empty(self.boxes.size(), np.float32)
         core_memberships(
-            self.boxes.shape, place_rows(self._space, row[None])[0], self._tuning[_REACH], memberships
+            self.boxes.shape, place_rows(tuple(self._space), row[None])[0], self._tuning[_REACH], memberships
         )
         tally = self.boxes.tally
         found = [
@@ -108,18 +107,23 @@ class LearnedAxes(Network):
         self._space = Space.from_state(state["space"], len(self._columns))
         self._priors = expect(state["priors"], np.float64, classes)
         self._tuning[_SHARPNESS] = state["sharpness"]
-        self.boxes = self._empty_boxes(last_id=0)
+        self._clear_boxes(last_id=0)
         self.boxes.restore(state["boxes"], classes)
 
 
 @kernel
+def _unpack(parts: Parts) -> tuple[Space, Boxes, Floats, Floats]:
+    return Space(*parts[0]), Boxes(*parts[1]), parts[2], parts[3]
+
+
+@lean_kernel
 def _score(boxes: Boxes, priors: Floats, memberships: Singles, scores: Floats) -> None:
     labels, weights = boxes.tally[LABEL], boxes.tally[SUPPORT]
     for label in range(len(scores)):
         scores[label] = weighted_score(labels, weights, memberships, label) * priors[label]
 
 
-@kernel
+@lean_kernel
 def _normalise(scores: Floats, sharpness: float) -> int:
     """Turn scores into probabilities, and return the best class."""
     best, total = 0, 0.0
@@ -135,9 +139,8 @@ def _normalise(scores: Floats, sharpness: float) -> int:
 
 
 @kernel
-def _answer_rows(
-    space: Space, boxes: Boxes, tuning: Floats, priors: Floats, table: Floats, rules: Ints
-) -> Floats:
+def _answer_rows(parts: Parts, table: Floats, rules: Ints) -> Floats:
+    space, boxes, tuning, priors = _unpack(parts)
     probabilities = np.empty((len(table), len(priors)))
     scaled, point = np.empty(len(space.pulse), np.float32), np.empty(len(space.axes), np.float32)
     memberships = np.empty(boxes.totals[COUNT], np.float32)
@@ -155,16 +158,14 @@ def _answer_rows(
 
 @kernel
 def _absorb_row(
-    space: Space,
-    boxes: Boxes,
-    tuning: Floats,
-    priors: Floats,
+    parts: Parts,
     row: Floats,
     label: int,
     time: int,
     theta: float,
     run_start: int,
 ) -> int:
+    space, boxes, tuning, priors = _unpack(parts)
     scaled, point = np.empty(len(space.pulse), np.float32), np.empty(len(space.axes), np.float32)
     memberships = np.empty(boxes.totals[COUNT], np.float32)
     place_row(space, row, scaled, point)
@@ -192,7 +193,7 @@ def _calibrate(
         earlier[box] = weights[box] * np.float32(born[box] < run_start)
     scores[label] = weighted_score(boxes.tally[LABEL], earlier, memberships, label) * priors[label]
     best = _normalise(scores, tuning[_SHARPNESS])
-    step = tuning[_RATE] * ((best == label) - scores[best])
+    step = _CALIBRATION_RATE * ((best == label) - scores[best])
     tuning[_SHARPNESS] = min(max(tuning[_SHARPNESS] * (1 + step), 0.1), 4.0)
 
 

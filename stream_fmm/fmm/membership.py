@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from stream_fmm.arrays import Floats, Ints, Singles, kernel
+from stream_fmm.arrays import Floats, Ints, Singles, kernel, lean_kernel
 from stream_fmm.fmm.boxes import CORE, HIGH, LOW, Reals
 
 _TIE_BREAK = 1e-9
 _TINY = 1e-300
 
 
-@kernel
+@lean_kernel
 def ramp_memberships(shape: Reals, low: Reals, high: Reals, gamma: Floats, memberships: Floats) -> None:
     """The paper's Eq. 8 to 10. A missing feature costs nothing.
 
@@ -36,13 +36,14 @@ def best_boxes(labels: Singles, memberships: Floats, classes: int) -> tuple[Ints
     return boxes, scores
 
 
-@kernel
+@lean_kernel
 def core_memberships(shape: Singles, point: Singles, reach: float, memberships: Singles) -> None:
     """1 at a box's core, falling inside the box and faster outside it.
 
     The tail is a power law, so the order of far boxes is kept and no single axis can veto a box.
     """
-    memberships[:] = 0
+    for box in range(len(memberships)):
+        memberships[box] = 0
     for axis in range(len(point)):
         x, low, high, core = point[axis], shape[LOW, axis], shape[HIGH, axis], shape[CORE, axis]
         for box in range(len(memberships)):
@@ -56,7 +57,7 @@ def core_memberships(shape: Singles, point: Singles, reach: float, memberships: 
         memberships[box] = nearness * nearness
 
 
-@kernel
+@lean_kernel
 def weighted_score(labels: Singles, weights: Singles, memberships: Singles, label: int) -> float:
     """The mean membership in one class's boxes, each counting by its global weight."""
     wanted = np.float32(label)
@@ -68,7 +69,7 @@ def weighted_score(labels: Singles, weights: Singles, memberships: Singles, labe
     return float(total) / (float(mass) + 1e-30) + _TINY
 
 
-@kernel
+@lean_kernel
 def strongest_box(labels: Singles, weights: Singles, memberships: Singles, label: int) -> int:
     """The box that gives a class most of its score, or -1."""
     best, most = -1, np.float32(-1)

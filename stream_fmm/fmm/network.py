@@ -6,7 +6,7 @@ from typing import NamedTuple
 from stream_fmm.archive import State
 from stream_fmm.arrays import Floats, Ints, kernel
 from stream_fmm.fmm.boxes import COUNT, HITS, ID, LABEL, WINS, Boxes, Reals, add_box
-from stream_fmm.fmm.growth import contract, expand, expandable_box
+from stream_fmm.fmm.growth import contract, expand, expandable_box, highest
 from stream_fmm.fmm.pruning import YOUNG, prune
 from stream_fmm.learning.memory import UNLABELLED, Memory
 
@@ -63,9 +63,9 @@ def learn_input(
 ) -> int:
     """Credit the nearest box, expand or add a box, contract, and prune. Returns the id of the input's box."""
     tally = boxes.tally
-    if label != UNLABELLED and len(memberships):
-        nearest = _position_of_most(memberships)
-        if tally[LABEL, nearest] != UNLABELLED:
+    if label != UNLABELLED:
+        nearest = highest(memberships)
+        if nearest >= 0 and tally[LABEL, nearest] != UNLABELLED:
             tally[WINS, nearest] += 1
             tally[HITS, nearest] += tally[LABEL, nearest] == label
     box = expandable_box(boxes, memberships, low, high, label, theta)
@@ -84,12 +84,3 @@ def learn_input(
     if time % YOUNG == YOUNG - 1:
         prune(boxes, time, prune_below, 0)
     return rule
-
-
-@kernel
-def _position_of_most(values: Reals) -> int:
-    best, most = 0, values[0]
-    for i in range(len(values)):
-        if values[i] > most:
-            best, most = i, values[i]
-    return best

@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_fmm.align.statistics import CONTEXT
 from stream_fmm.archive import State, expect, require
-from stream_fmm.arrays import Floats, Ints, kernel
+from stream_fmm.arrays import Floats, Ints, kernel, lean_kernel
 from stream_fmm.learning.columns import ABSURD, Columns, sensor_and_statistic
 from stream_fmm.learning.memory import Memory
 
@@ -71,7 +71,7 @@ class Envelopes:
         require(self._extremes.shape[2] <= columns and (self._limits > 0).all())
 
 
-@kernel
+@lean_kernel
 def _measure_gaps(extremes: Floats, counts: Ints, row: Floats, label: int, gaps: Floats) -> float:
     """Returns the largest. The best known class lends half its width, as a few rows say little about spread."""
     known = 0
@@ -93,7 +93,7 @@ def _measure_gaps(extremes: Floats, counts: Ints, row: Floats, label: int, gaps:
     return largest
 
 
-@kernel
+@lean_kernel
 def _widen(extremes: Floats, row: Floats) -> None:
     least, less, low, most, more, high = (
         extremes[0],
@@ -121,7 +121,7 @@ def _widen(extremes: Floats, row: Floats) -> None:
         )
 
 
-@kernel
+@lean_kernel
 def _sort_in(x: float, low: float, high: float) -> float:
     x = low if x < low else x
     return high if x > high else x
@@ -135,7 +135,7 @@ def _absorb(extremes: Floats, counts: Ints, row: Floats, label: int) -> float:
     return strangeness if counts[label] > _ROWS_TO_TRIM // 2 else np.nan
 
 
-@kernel
+@lean_kernel
 def _widen_by_rows(extremes: Floats, counts: Ints, values: Floats, labels: Ints) -> None:
     for i in range(len(values)):
         if labels[i] >= 0:

@@ -18,7 +18,7 @@ from stream_fmm.learning.memory import UNLABELLED, Memory
 from stream_fmm.learning.parsing import parse_label
 from stream_fmm.storable import Storable
 
-_GROWTH = 0.1
+_GROWTH = 0.3
 _GROWTH_PER_FEATURE = 1 / 300
 _LONGEST_INTERVAL = 1000
 _NEW_FEATURE_ROWS = 8
@@ -145,7 +145,7 @@ class Learner(base.Classifier, Storable):
         with one_thread():
             self._refit(forgetting)
         self._fitted_at = self._time
-        self._due = self._time + self._interval()
+        self._due = self._time + 1 + self._interval()
         growth = 2 + _GROWTH_PER_FEATURE * len(self._columns)
         self._class_due = [int(count * growth) for count in self._counts]
 

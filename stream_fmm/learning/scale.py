@@ -5,7 +5,7 @@ A value becomes asinh((x - median) / spread). Magnitudes, such as a deviation, a
 
 import numpy as np
 
-from stream_fmm.arrays import Flags, Floats, Singles, kernel
+from stream_fmm.arrays import Flags, Floats, Singles, kernel, lean_kernel
 from stream_fmm.learning.columns import ABSURD
 
 LOG_GAIN, CENTRE, GAIN = range(3)
@@ -56,7 +56,7 @@ def _quantile(ordered: Floats, share: float) -> float:
     )
 
 
-@kernel
+@lean_kernel
 def _log(x: np.float32) -> np.float32:
     """The logarithm of a positive number to single precision. Unlike the C library's, it vectorises."""
     bits = np.float32(x).view(np.int32)
@@ -68,12 +68,12 @@ def _log(x: np.float32) -> np.float32:
     return np.float32(exponent) * np.float32(np.log(2)) + s * series
 
 
-@kernel
+@lean_kernel
 def _soft_log(x: float, gain: float) -> float:
     return np.float64(_log(np.float32(min(max(x * gain, 0.0), 1e30) + 1)))
 
 
-@kernel
+@lean_kernel
 def scale_row(scale: Floats, row: Floats, scaled: Singles) -> int:
     """Fill `scaled`, with NaN where a value is missing, and return how many are."""
     missing = 0

@@ -1,11 +1,11 @@
 """The space in which rules live: how a raw row, whole or not, becomes a point on the learned axes."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stream_fmm.archive import State, expect, require
-from stream_fmm.arrays import Floats, Ints, Singles, kernel
+from stream_fmm.arrays import Floats, Ints, Singles, kernel, lean_kernel
 from stream_fmm.learning.scale import scale_row
 
 LEAST, MOST, MEAN = range(3)
@@ -96,7 +96,7 @@ def _fill_missing(precision: Singles, mean: Singles, scaled: Singles) -> None:
         previous = size
 
 
-@kernel
+@lean_kernel
 def _dot(left: Singles, right: Singles) -> np.float32:
     total = np.float32(0)
     for j in range(len(left)):
@@ -113,7 +113,9 @@ def place_row(space: Space, row: Floats, scaled: Singles, point: Singles) -> Non
 
 
 @kernel
-def place_rows(space: Space, values: Floats) -> Singles:
+def place_rows(parts: tuple[Any, ...], values: Floats) -> Singles:
+    """`parts` is a space as a plain tuple, which numba takes far faster than a named one."""
+    space = Space(*parts)
     points = np.empty((len(values), len(space.axes)), np.float32)
     scaled = np.empty(len(space.pulse), np.float32)
     for i in range(len(values)):

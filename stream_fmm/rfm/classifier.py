@@ -97,14 +97,14 @@ class RFMClassifier(Learner):
 
     def _place(self, table: Floats) -> Floats:
         if self.axes == "learned":
-            return place_rows(self._space, table).astype(np.float64)
+            return place_rows(tuple(self._space), table).astype(np.float64)
         fitted = table[:, : len(self._centre)]
         return np.where(np.abs(fitted) < ABSURD, fitted, self._centre)
 
     def _probabilities(self, table: Floats) -> Floats:
         if len(self._layers.terms) == 0:
             return np.tile(np.divide(self._counts, self.learned), (len(table), 1))
-        return attribute(self._layers, self._place(table), float(self.threshold))
+        return attribute(*self._layers, self._place(table), float(self.threshold))
 
     def state(self) -> State:
         fitted = {"space": self._space._asdict(), "centre": self._centre, "layers": self._layers._asdict()}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_fmm.archive import State, expect, require
-from stream_fmm.arrays import Flags, Floats, Ints, kernel
+from stream_fmm.arrays import Flags, Floats, Ints, kernel, lean_kernel
 
 BELOW, PEAK, ABOVE = range(3)
 """A term is 1 at its class's mean, and falls to 0 at the nearest other mean on each side (infinite if none)."""
@@ -80,7 +80,7 @@ def _terms(means: Floats) -> Floats:
     return np.stack([below, means, above], axis=1)
 
 
-@kernel
+@lean_kernel
 def _degree(terms: Floats, label: int, feature: int, x: float) -> float:
     peak = terms[label, PEAK, feature]
     foot = terms[label, BELOW if x < peak else ABOVE, feature]
@@ -112,7 +112,7 @@ def _grow_rules(qualities: Floats, settings: Settings) -> Ints:
     return np.pad(best, ((0, 0), (0, settings.max_terms - best.shape[1])), constant_values=-1)
 
 
-@kernel
+@lean_kernel
 def _receive(terms: Floats, rules: Ints, point: Floats, threshold: float, ratios: Floats) -> bool:
     """Fill in each class's attribution ratio, and say whether they decide the row."""
     total = first = second = 0.0
@@ -153,15 +153,15 @@ def risks(terms: Floats, rules: Ints, variances: Floats, point: Floats) -> Float
 
 
 @kernel
-def attribute(layers: Layers, points: Floats, threshold: float) -> Floats:
+def attribute(terms: Floats, rules: Ints, variances: Floats, points: Floats, threshold: float) -> Floats:
     """The ratios from the first layer that decides each row, or else shares that fall with the risk."""
-    shares = np.empty((len(points), layers.terms.shape[1]))
+    shares = np.empty((len(points), terms.shape[1]))
     for i in range(len(points)):
-        for depth in range(len(layers.terms)):
-            if _receive(layers.terms[depth], layers.rules[depth], points[i], threshold, shares[i]):
+        for depth in range(len(terms)):
+            if _receive(terms[depth], rules[depth], points[i], threshold, shares[i]):
                 break
         else:
-            risk, total = risks(layers.terms[-1], layers.rules[-1], layers.variances, points[i]), 0.0
+            risk, total = risks(terms[-1], rules[-1], variances, points[i]), 0.0
             for label in range(len(risk)):
                 shares[i, label] = 1 / (risk[label] + 1e-9) + 1e-300
                 total += shares[i, label]
