@@ -131,7 +131,9 @@ def run(folder, kills, seed=0):
         scripts = [pool.submit(client.run, finished) for client in clients]
         try:
             while len(restarts) < kills and not any(script.done() for script in scripts):
-                time.sleep(chance.uniform(0.05, 0.8))
+                due = sum(client.requests for client in clients) + chance.randrange(5, 300)
+                while sum(client.requests for client in clients) < due and not any(s.done() for s in scripts):
+                    time.sleep(0.01)
                 alive.clear()
                 victim.kill()
                 assert "Traceback" not in victim.log, victim.log
