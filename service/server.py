@@ -13,6 +13,7 @@ import uvicorn
 import uvloop
 
 from service.api.access import Access
+from service.cluster import require_extra
 from service.errors import StoreError
 from service.settings import Settings
 from stream_fmm.errors import InputError
@@ -33,11 +34,15 @@ _SWITCH_SECONDS = 0.0005
 def serve(**values: Any) -> None:
     """Run until SIGTERM or SIGINT. The arguments are fields of `Settings`, and override the environment."""
     settings = Settings(**values)
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    start_logging()
     access = Access(settings)
     tune_process()
     with _bind(settings.host, settings.port) as listener:
         uvloop.run(_run(settings, access, listener))
+
+
+def start_logging() -> None:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
 
 
 def tune_process() -> None:
@@ -50,6 +55,12 @@ def tune_process() -> None:
 
 
 async def open_owner(settings: Settings) -> "Owner":
+    if settings.ray is not None:
+        require_extra()
+        from service.cluster.pool import Pool
+
+        return await Pool.open(settings)
+
     from service.runtime.hub import Hub
     from service.store.sqlite import SQLiteDatabase
     from service.warmup import warm_up

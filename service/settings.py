@@ -1,9 +1,10 @@
 """Everything that an operator can set, as arguments or as `STREAM_FMM_*` variables."""
 
+import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 _MIB = 1 << 20
@@ -53,6 +54,20 @@ class Settings(BaseSettings):
     max_model_requests: PositiveInt = 1_024
     max_buffered_bytes: PositiveInt = 512 * _MIB
     max_listeners: PositiveInt = 512
+
+    ray: str | None = None
+    database: SecretStr | None = None
+    owners: int = Field(4, ge=1, le=1_000)
+    deadline_seconds: float = Field(5, ge=1, le=3_600)
+
+    @model_validator(mode="after")
+    def _check_cluster(self) -> Self:
+        if (self.ray is None) != (self.database is None):
+            raise ValueError("a cluster needs both --ray and --database, and a single process takes neither")
+        # Given anything else, Ray might start a cluster of its own, which would end with this process.
+        if self.ray is not None and not re.fullmatch(r"auto|[^/]+:\d+", self.ray):
+            raise ValueError("--ray takes the HOST:PORT of a running Ray head, or `auto`")
+        return self
 
     @field_validator("allowed_hosts", mode="before")
     @classmethod

@@ -3,7 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import BadParameter, Option
+
+_RAY = Option(metavar="ADDRESS", help="Run the models on the Ray cluster with this head: HOST:PORT, or auto.")
+_DATABASE = Option(metavar="URL", help="The cluster's store, as postgresql://user@host/name.")
 
 
 def serve(
@@ -12,6 +15,8 @@ def serve(
     ] = None,
     port: Annotated[int | None, Option(min=0, max=65535, help="Port to listen on: 8000 by default.")] = None,
     data_dir: Annotated[Path | None, Option(help="Folder that holds the models and their history.")] = None,
+    ray: Annotated[str | None, _RAY] = None,
+    database: Annotated[str | None, _DATABASE] = None,
 ) -> None:
     """Run the service.
 
@@ -20,7 +25,26 @@ def serve(
     """
     from service import server
 
-    server.serve(**_given(host=host, port=port, data_dir=data_dir))
+    server.serve(**_given(host=host, port=port, data_dir=data_dir, ray=ray, database=database))
+
+
+def stop_owners(
+    ray: Annotated[str | None, _RAY] = None, database: Annotated[str | None, _DATABASE] = None
+) -> None:
+    """Stop a cluster's owners, before an upgrade or a change of settings.
+
+    Stop the front ends first, or they start new owners at once. Nothing is lost.
+    """
+    from service.cluster import require_extra
+    from service.settings import Settings
+
+    settings = Settings(**_given(ray=ray, database=database))
+    if settings.ray is None:
+        raise BadParameter("name the cluster with --ray and --database")
+    require_extra()
+    from service.cluster import placement
+
+    print(f"Owners stopped: {placement.stop_owners(settings)}")
 
 
 def demo(

@@ -1,0 +1,57 @@
+"""What front ends and owners must agree on: where a model lives, and what they send each other."""
+
+from hashlib import sha256
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from service.commands import Command, Retry
+from service.settings import Settings
+
+Request = tuple[Command[Any], Retry | None]
+
+_FRONT_END_SETTINGS = {
+    "host",
+    "port",
+    "data_dir",
+    "access_log",
+    "token",
+    "token_file",
+    "allowed_hosts",
+    "influx_stream_tag",
+    "influx_sensor",
+    "max_body_bytes",
+    "max_import_bytes",
+    "max_requests",
+    "max_buffered_bytes",
+    "max_listeners",
+    "ray",
+    "database",
+    "deadline_seconds",
+}
+
+
+class Pulse(NamedTuple):
+    """An owner's sign of life. `failure` says why it cannot write, if it cannot."""
+
+    epoch: int
+    clock: float
+    failure: str | None
+
+
+class Ticket(NamedTuple):
+    """Admits requests to one owner until a time on that owner's own clock, so clocks need not agree."""
+
+    epoch: int
+    expires: float
+
+
+def slot_of(model: str, pool_size: int) -> int:
+    return int.from_bytes(sha256(model.encode(errors="surrogatepass")).digest()[:8]) % pool_size
+
+
+def profile(settings: Settings) -> dict[str, Any]:
+    """The release, and the settings that owners act on, by the names that an operator knows."""
+    shared = settings.model_dump(exclude=_FRONT_END_SETTINGS)
+    return {"release": version("stream-fmm")} | {
+        f"STREAM_FMM_{name.upper()}": value for name, value in shared.items()
+    }
