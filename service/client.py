@@ -55,7 +55,11 @@ class Client:
             raise ClientError("the token must be printable ASCII text on one line")
         headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
         try:
-            self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout, transport=transport)
+            # A proxy named in the environment cannot reach this machine's server, and must not see its token.
+            remote = httpx.URL(url).host not in ("localhost", "127.0.0.1", "::1")
+            self._http = httpx.Client(
+                base_url=url, headers=headers, timeout=timeout, transport=transport, trust_env=remote
+            )
         except httpx.InvalidURL as error:
             raise ClientError(f"the server's address is not valid: {error}") from error
         if self._http.base_url.scheme not in ("http", "https"):

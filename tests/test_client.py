@@ -1,3 +1,4 @@
+import socket
 from types import SimpleNamespace
 
 import httpx
@@ -92,3 +93,14 @@ def test_a_limit_with_no_retry_after_is_final(pauses):
 def test_another_kind_of_server_is_named():
     with pytest.raises(ClientError, match="does not answer like stream-fmm"):
         scripted(httpx.Response(200, text="<html>")).models()
+
+
+def test_a_local_server_is_never_reached_through_a_proxy(url, model, monkeypatch):
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        for name in ("http_proxy", "HTTP_PROXY"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{refusing.getsockname()[1]}")
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        with Client(url, retry_seconds=0) as client:
+            assert client.create_model(model)["name"] == model
