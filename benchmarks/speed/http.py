@@ -128,12 +128,17 @@ def _throughput(ours, bodies):
 
 
 def _idle_kilobytes(ours, pid):
-    model, before = ours.new_model(load.setup()), psutil.Process(pid).memory_info().rss
-    for stream in range(IDLE_STREAMS):
-        ours.http.post(
-            f"/v1/models/{model}/streams/{stream}/samples", content=load.columns(0)
-        ).raise_for_status()
-    return (psutil.Process(pid).memory_info().rss - before) / IDLE_STREAMS / 1000
+    """The growth from a second lot of streams, as the first lot also fills the store's cache."""
+    model, sizes = ours.new_model(load.setup()), []
+
+    def request(connection, number):
+        path = f"/v1/models/{model}/streams/{len(sizes)}-{connection}-{number}/samples"
+        return (path, load.columns(0)) if number < IDLE_STREAMS // 4 else None
+
+    for _ in range(2):
+        drive(ours.port, request, connections=4)
+        sizes.append(psutil.Process(pid).memory_info().rss)
+    return (sizes[1] - sizes[0]) / IDLE_STREAMS / 1000
 
 
 def main():
