@@ -89,8 +89,7 @@ def _finish(
     pieces = [(ends, Batch(names, values)) for ends, values in held if len(ends)]
     result.episodes_without_windows += not pieces
     for _, batch in pieces if episode.label in result.taught else ():
-        answers = [prediction["label"] for prediction in result.model.classifier.answer_rows(batch)]
-        result.scores.add([episode.label] * len(batch), answers)
+        result.scores.add([episode.label] * len(batch), result.model.classifier.predict_rows(batch))
     learn = result.model.learn if result.deployable else result.model.classifier.learn_rows
     for ends, batch in pieces:
         learn(batch, [episode.label] * len(batch), window_ids(stream, ends).tolist())
