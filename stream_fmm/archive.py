@@ -36,10 +36,8 @@ def dumps(state: State) -> bytes:
         return {_ARRAY: [arrays[-1].dtype.str, value.shape]}
 
     tree = json.dumps(state, default=describe, separators=(",", ":")).encode()
-    checksum = zlib.crc32(tree)
-    for array in arrays:
-        checksum = zlib.crc32(array, checksum)
-    return b"".join([_PREFIX.pack(_MAGIC, VERSION, checksum, len(tree)), tree, *arrays])
+    content = b"".join([tree, *arrays])
+    return _PREFIX.pack(_MAGIC, VERSION, zlib.crc32(content), len(tree)) + content
 
 
 def loads(data: bytes) -> State:

@@ -8,11 +8,14 @@ from stream_fmm.align import TimeScaleAligner
 from stream_fmm.archive import State, require
 from stream_fmm.errors import InputError
 from stream_fmm.fmm.classifier import FPRFMMClassifier, Units
-from stream_fmm.inputs import Label, Rows
+from stream_fmm.inputs import Batch, Label, Rows
 from stream_fmm.learning.parsing import Width
 from stream_fmm.results import ImbalanceReport, Prediction, Rule
 from stream_fmm.rfm.detector import ImbalanceDetector
 from stream_fmm.storable import Storable
+
+_PLAUSIBLE = 0.1
+"""The detector leans towards rare classes. Its alert stands only if the learner gives the class this probability."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,8 +87,11 @@ class Model(Storable):
 
         The result does not depend on how rows are split between calls. `ids` are for `forget`.
         """
-        self.classifier.learn_rows(rows, labels, ids)
-        self.detector.learn_rows(rows, labels, ids)
+        for learner in (self.classifier, self.detector):
+            if ids is None and len(rows) == len(labels) == 1 and not isinstance(rows, Batch):
+                learner.learn_one(rows[0], labels[0])
+            else:
+                learner.learn_rows(rows, labels, ids)
 
     def forget(self, ids: Sequence[int], labels: Sequence[Label]) -> None:
         """Take back the rows that were learned with these ids and labels. It costs a refit, so pass all at once."""
@@ -96,7 +102,8 @@ class Model(Storable):
         """It changes nothing, and a row's answer does not depend on the rows beside it."""
         predictions = self.classifier.answer_rows(rows, explain, self._units() if explain else None)
         for prediction, alert in zip(predictions, self.detector.alert_rows(rows), strict=True):
-            prediction["rare"] = alert
+            if alert and prediction["probabilities"].get(alert["label"], 0.0) >= _PLAUSIBLE:
+                prediction["rare"] = alert
         return predictions
 
     def state(self) -> State:

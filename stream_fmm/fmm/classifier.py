@@ -59,8 +59,8 @@ class FPRFMMClassifier(Learner):
     --------
     >>> from river import datasets, evaluate, metrics
     >>> score = evaluate.progressive_val_score(datasets.Phishing(), FPRFMMClassifier(), metrics.Accuracy())
-    >>> round(score.get(), 1)
-    0.9
+    >>> bool(score.get() > 0.88)
+    True
     """
 
     def __init__(
@@ -155,7 +155,7 @@ class FPRFMMClassifier(Learner):
         rules = np.empty(len(table), np.int64)
         probabilities = self._network.answer(table, rules)
         best = probabilities.argmax(axis=1)
-        excesses = self._envelopes.excess(table, best)
+        excesses = self._envelopes.excess(table, probabilities)
         classes = self._classes
         predictions: list[Prediction] = [
             {

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_fmm.archive import State, expect
+from stream_fmm.archive import State, expect, require
 from stream_fmm.arrays import Floats, Ints, Singles, kernel, lean_kernel
 from stream_fmm.fmm.boxes import BORN, COUNT, ID, LABEL, LAST_ID, SUPPORT, Boxes
 from stream_fmm.fmm.membership import core_memberships, strongest_box, weighted_score
@@ -38,7 +38,7 @@ class LearnedAxes(Network):
         self._columns = columns
         self._max_boxes = max_boxes
         self._gammas, overall = (gamma, 1.0) if isinstance(gamma, Mapping) else ({}, gamma)
-        self._tuning = np.array([REACH / overall**2, prune_below, contracts, 1.0])
+        self._tuning = np.array([REACH / overall**2, prune_below, bool(contracts), 1.0], np.float64)
         self._space = Space.empty()
         self._priors = np.ones(0)
         self._clear_boxes(last_id=0)
@@ -107,6 +107,7 @@ class LearnedAxes(Network):
         self._space = Space.from_state(state["space"], len(self._columns))
         self._priors = expect(state["priors"], np.float64, classes)
         self._tuning[_SHARPNESS] = state["sharpness"]
+        require(self._tuning[_SHARPNESS] > 0 and (self._priors > 0).all())
         self._clear_boxes(last_id=0)
         self.boxes.restore(state["boxes"], classes)
 

@@ -1,4 +1,4 @@
-"""Tell when an input is unlike the class that it was given.
+"""Tell when an input is unlike the classes that it could be given.
 
 Learned axes are blind to a direction in which nothing has differed yet. So each class also keeps one box on the raw
 features, its envelope. An input's strangeness is its largest gap to that box, in widths of the box.
@@ -17,10 +17,10 @@ _DEPTH = 3
 _ROWS_TO_TRIM = 20
 _LOWS, _HIGHS = 0, _DEPTH
 _QUANTILE = 0.99
-_MARGIN = 1.25
-_LEAST_LIMIT, _MOST_LIMIT = 0.4, 4.0
-_DOUBT = 10.0
-"""A class of n rows has this over n added to its least limit."""
+_MARGIN = 1.5
+_LEAST_LIMIT, _MOST_LIMIT = 0.3, 4.0
+_DOUBT = 5.0
+"""A class of n rows has this over the square root of n added to its least limit."""
 
 
 class Envelopes:
@@ -48,12 +48,12 @@ class Envelopes:
             met = met[: np.searchsorted(met, np.inf, side="right")]
             usual = met[int(_QUANTILE * (len(met) - 1))] if len(met) else 0.0
             self._limits[label] = max(
-                min(_MARGIN * usual, _MOST_LIMIT), _LEAST_LIMIT + _DOUBT / self._counts[label]
+                min(_MARGIN * usual, _MOST_LIMIT), _LEAST_LIMIT + _DOUBT / self._counts[label] ** 0.5
             )
 
-    def excess(self, table: Floats, labels: Ints) -> Floats:
-        """Each row's strangeness over its class's limit. Above 1 it is novel."""
-        return _excess(self._extremes, self._counts, self._limits, table, labels)
+    def excess(self, table: Floats, probabilities: Floats) -> Floats:
+        """Each row's strangeness over the limit, for the nearer of its two likeliest classes. Above 1 it is novel."""
+        return _excess(self._extremes, self._counts, self._limits, table, probabilities)
 
     def gaps(self, row: Floats, label: int) -> Floats:
         """The strangeness of each feature."""
@@ -144,8 +144,18 @@ def _widen_by_rows(extremes: Floats, counts: Ints, values: Floats, labels: Ints)
 
 
 @kernel
-def _excess(extremes: Floats, counts: Ints, limits: Floats, table: Floats, labels: Ints) -> Floats:
+def _excess(extremes: Floats, counts: Ints, limits: Floats, table: Floats, probabilities: Floats) -> Floats:
     excess, gaps = np.empty(len(table)), np.empty(extremes.shape[2])
     for i in range(len(table)):
-        excess[i] = _measure_gaps(extremes, counts, table[i], labels[i], gaps) / limits[labels[i]]
+        first = second = 0
+        for label in range(1, len(limits)):
+            if probabilities[i, label] > probabilities[i, first]:
+                first, second = label, first
+            elif second == first or probabilities[i, label] > probabilities[i, second]:
+                second = label
+        excess[i] = _measure_gaps(extremes, counts, table[i], first, gaps) / limits[first]
+        if excess[i] > 1:
+            excess[i] = min(
+                excess[i], _measure_gaps(extremes, counts, table[i], second, gaps) / limits[second]
+            )
     return excess

@@ -41,6 +41,10 @@ def fit_space(
     parts = [sensor_and_statistic(name) for name in names]
     scale = fit_scale(values, np.array([part[1] in MAGNITUDES or part[1] == "width" for part in parts]))
     scaled = scale_rows(scale, values)
+    pulse = _pulses(values, groups, parts)
+    for column in np.unique(pulse[pulse >= 0]):
+        if not values[:, column].all():
+            scaled[np.ix_(values[:, column] == 0, pulse == column)] = np.nan
     moments = axes.measure_classes(scaled, groups)
     whitening = axes.whitener(moments, sensitivity)
     chosen = axes.discriminant_axes(moments, whitening)
@@ -57,12 +61,21 @@ def fit_space(
         within = ((chosen @ moments.covariance) * chosen).sum()
         chosen /= np.sqrt(max(within, (weights**2).sum() / 2, 1e-3))
     seen = np.stack([scaled.min(axis=0) - _MARGIN, scaled.max(axis=0) + _MARGIN, moments.means.mean(axis=0)])
-    space = Space(scale, seen, _pulses(values, parts), precision, np.ascontiguousarray(chosen, np.float32))
+    space = Space(scale, seen, pulse, precision, np.ascontiguousarray(chosen, np.float32))
     return space, scaled @ space.axes.T
 
 
-def _pulses(values: Floats, parts: Sequence[tuple[str, str]]) -> Ints:
-    """A sensor that varied within every window so far, and now does not, is stuck."""
+def _pulses(values: Floats, groups: Ints, parts: Sequence[tuple[str, str]]) -> Ints:
+    """For each feature, its sensor's deviation column, if a window with no deviation means that it is stuck.
+
+    A slow sensor may well repeat itself, so it must never have been flat. A fast one must be flat in less than half
+    of each class, or flatness is part of that state.
+    """
     columns = np.array([i for i, (_, statistic) in enumerate(parts) if statistic == "deviation"], np.int64)
-    lively = {parts[column][0]: column for column in columns[values[:, columns].all(axis=0)].tolist()}
+    fast = {sensor for sensor, statistic in parts if statistic == "roughness2"}
+    lively = {}
+    for column, flat in zip(columns.tolist(), (values[:, columns] == 0).T, strict=True):
+        sensor = parts[column][0]
+        if not flat.any() or (sensor in fast and (np.bincount(groups, flat - 0.5) < 0).all()):
+            lively[sensor] = column
     return np.array([lively.get(sensor, -1) for sensor, _ in parts], np.int64)

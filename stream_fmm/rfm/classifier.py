@@ -39,8 +39,8 @@ class RFMClassifier(Learner):
     --------
     >>> from river import datasets, evaluate, metrics
     >>> score = evaluate.progressive_val_score(datasets.Phishing(), RFMClassifier(), metrics.GeometricMean())
-    >>> round(score.get(), 1)
-    0.9
+    >>> bool(score.get() > 0.88)
+    True
     """
 
     def __init__(
