@@ -10,10 +10,12 @@ import os
 import statistics
 import tempfile
 from contextlib import suppress
+from functools import partial
 from itertools import count
 
 import psutil
 
+from benchmarks.report import print_table
 from benchmarks.speed import http_load as load
 from benchmarks.speed.http import STEPS, WIDTH, Target
 from benchmarks.speed.http_load import CONNECTIONS, SAMPLES_A_REQUEST, drive
@@ -25,6 +27,7 @@ from tests.cluster.postgres import Postgres
 
 SECONDS = 4
 OWNERS = 2
+MODELS = 8
 
 _streams = count()
 
@@ -36,7 +39,7 @@ class Workloads:
         self.target = Target(server.settings["port"], ours=True)
         self.bodies = load.feature_rows(2_000, WIDTH)
         by_slot = [[] for _ in range(OWNERS)]
-        while min(map(len, by_slot)) < 8 // OWNERS:
+        while min(map(len, by_slot)) < MODELS // OWNERS:
             model = self.target.taught_model()
             by_slot[slot_of(model, OWNERS)].append(model)
         self.models = [model for models in zip(*by_slot, strict=False) for model in models]
@@ -72,46 +75,61 @@ def measure(run, parts):
     return served, {name: 1000 * (cpu_seconds(parts[name]) - before[name]) / requests for name in parts}
 
 
-def speed(single, cluster):
-    for step in range(10 * STEPS):
-        load.columns(step)
-    alone, together = Workloads(single), Workloads(cluster.fronts[0])
-    print("| Median milliseconds, one connection | One process | Cluster | The hop |\n|---|---|---|---|")
+def latencies(alone, together):
     for name, run in {
         "/predict, one row": lambda work: work.rows("predict", 1),
         "/learn, one row": lambda work: work.rows("learn", 1),
         f"{SAMPLES_A_REQUEST:,} samples": lambda work: work.samples(1),
     }.items():
         one, many = run(alone).milliseconds(50), run(together).milliseconds(50)
-        print(f"| {name} | {one:.2f} | {many:.2f} | {many - one:.2f} |")
-    owners = [owner for node in cluster.ray.worker_nodes for owner in cluster.owners(node)]
-    parts = {
-        "front end": [psutil.Process(cluster.fronts[0].pid)],
-        "owners": owners,
-        "PostgreSQL": cluster.postgres.processes(),
-    }
-    print(f"\n| Requests a second, {CONNECTIONS} connections | One process | Cluster | Ratio |", end="")
-    print(f" CPU ms a request: {', '.join(parts)} |\n|---|---|---|---|---|")
+        yield name, f"{one:.2f}", f"{many:.2f}", f"{many - one:.2f}"
+
+
+def rates(alone, together, parts):
     for name, run in {
         "/predict, one row": lambda work: work.rows("predict", CONNECTIONS),
         "/learn, one row": lambda work: work.rows("learn", CONNECTIONS),
         f"{SAMPLES_A_REQUEST:,} samples, one model": lambda work: work.samples(CONNECTIONS),
-        f"{SAMPLES_A_REQUEST:,} samples, eight models": lambda work: work.samples(CONNECTIONS, 8),
+        f"{SAMPLES_A_REQUEST:,} samples, {MODELS} models": lambda work: work.samples(CONNECTIONS, MODELS),
     }.items():
         one = run(alone).rate
-        many, cpu = measure(lambda run=run: run(together), parts)
-        shares = ", ".join(f"{milliseconds:.2f}" for milliseconds in cpu.values())
-        print(f"| {name} | {one:,.0f} | {many.rate:,.0f} | {many.rate / one:.2f} | {shares} |")
+        many, cpu = measure(partial(run, together), parts)
+        shares = (f"{milliseconds:.2f}" for milliseconds in cpu.values())
+        yield name, f"{one:,.0f}", f"{many.rate:,.0f}", f"{many.rate / one:.2f}", *shares
+
+
+def speed(single, cluster):
+    for step in range(10 * STEPS):
+        load.columns(step)
+    alone, together = Workloads(single), Workloads(cluster.fronts[0])
+    owners = [owner for node in cluster.ray.worker_nodes for owner in cluster.owners(node)]
+    parts = {
+        "Front end": [psutil.Process(cluster.fronts[0].pid)],
+        "Owners": owners,
+        "PostgreSQL": cluster.postgres.processes(),
+    }
+    print_table(
+        "Median milliseconds a request, on one connection",
+        ["Request", "One process", "Cluster", "The hop"],
+        latencies(alone, together),
+    )
+    print_table(
+        f"Requests a second on {CONNECTIONS} connections, and each part's milliseconds of CPU a request",
+        ["Request", "One process", "Cluster", "Ratio", *parts],
+        rates(alone, together, parts),
+    )
     megabytes = statistics.mean(owner.memory_info().rss for owner in owners) / 1e6
-    print(f"\nAn owner's process holds {megabytes:.0f} MB. This machine has {os.cpu_count()} cores.\n")
+    print(f"\nAn owner's process holds {megabytes:.0f} MB. This machine has {os.cpu_count()} cores.")
 
 
 def recovery(single, cluster):
-    print("| Fault | Seconds to recover | Slowest 503, seconds | Requests compared |\n|---|---|---|---|")
-    for fault in drills.FAULTS:
+    def row(fault):
         report = drills.drill(cluster, single.url, fault)
         name = fault.__name__.replace("_", " ").capitalize()
-        print(f"| {name} | {report.outage:.1f} | {report.slowest_refusal:.1f} | {report.requests:,} |")
+        return name, f"{report.outage:.1f}", f"{report.slowest_refusal:.1f}", report.requests
+
+    header = ["Fault", "Seconds to recover", "Slowest 503, seconds", "Requests compared"]
+    print_table("Faults under traffic", header, map(row, drills.FAULTS))
 
 
 def main():

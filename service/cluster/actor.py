@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import math
 import os
 import pickle
 import time
@@ -39,6 +40,7 @@ class OwnerActor:
         self._slot = slot
         self._opened: tuple[Hub, PostgresDatabase] | None = None
         self._why_closed = "it is starting"
+        self._last_pulse = -math.inf
         self._opening = asyncio.create_task(self._open())
 
     async def profile(self) -> dict[str, Any]:
@@ -55,12 +57,14 @@ class OwnerActor:
             _log.error("Ending, since %s", error)
             os._exit(1)  # Ray takes a gentler exit for a wish not to be restarted.
         except StoreError as error:
+            self._last_pulse = -math.inf
             return str(error)
+        self._last_pulse = time.monotonic()
         try:
             await hub.check()
-        except Unavailable as error:
-            return Pulse(database.term.epoch, time.monotonic(), str(error))
-        return Pulse(database.term.epoch, time.monotonic(), None)
+        except Unavailable:
+            return Pulse(database.term.epoch, self._last_pulse, can_write=False)
+        return Pulse(database.term.epoch, self._last_pulse, can_write=True)
 
     async def run(self, ticket: Ticket, model: str, requests: bytes) -> bytes:
         """Each request's result or error, in order.
@@ -112,8 +116,14 @@ class OwnerActor:
         except BaseException:
             database.close()
             raise
-        hub = await Hub.open(settings, database, owns=lambda name: slot_of(name, settings.owners) == slot)
-        return hub, database
+        return await Hub.open(settings, database, self._owns, self._is_reachable), database
+
+    def _owns(self, model: str) -> bool:
+        return slot_of(model, self._settings.owners) == self._slot
+
+    def _is_reachable(self) -> bool:
+        """Without a pulse, no front end sends it anything."""
+        return time.monotonic() < self._last_pulse + self._settings.deadline_seconds
 
 
 async def _outcome(hub: Hub, model: str, request: Request) -> Any:

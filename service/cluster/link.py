@@ -66,7 +66,7 @@ class Link:
 
     def check(self) -> None:
         self._ticket()
-        if self._pulse is not None and self._pulse.failure:
+        if self._pulse is not None and not self._pulse.can_write:
             raise Unavailable(f"owner {self._slot} cannot write to the database just now")
 
     def close(self) -> None:
@@ -167,8 +167,7 @@ def _deliver(
 def _as_refusal(error: Exception) -> Exception:
     """What the actor raised stays as it is, and any failure of Ray's means that the owner is away."""
     if isinstance(error, RayTaskError) and not isinstance(error.cause, RayError):
-        cause: Exception = error.cause
-        return cause if isinstance(cause, Unavailable) else error
+        return error.cause if isinstance(error.cause, Unavailable) else error
     return Unavailable(_OUTCOME_UNKNOWN) if isinstance(error, RayError) else error
 
 

@@ -31,11 +31,11 @@ _FRONT_END_SETTINGS = {
 
 
 class Pulse(NamedTuple):
-    """An owner's sign of life. `failure` says why it cannot write, if it cannot."""
+    """An owner's sign of life."""
 
     epoch: int
     clock: float
-    failure: str | None
+    can_write: bool
 
 
 class Ticket(NamedTuple):

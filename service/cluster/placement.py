@@ -38,7 +38,9 @@ def join(settings: Settings) -> None:
     store = prepare_store(settings.database)
     _log.info("Joining Ray at %s", settings.ray)
     try:
-        ray.init(settings.ray, namespace=f"stream-fmm-{store}", log_to_driver=False, logging_level="warning")
+        ray.init(
+            settings.ray, namespace=f"stream-fmm-{store}", log_to_driver=False, logging_level=logging.WARNING
+        )
     except (ConnectionError, RuntimeError, ValueError) as error:
         raise Unavailable(
             f"cannot join Ray at {settings.ray}, of which this machine must be a node: {error}"

@@ -28,9 +28,12 @@ _NO_MODEL = -1
 class Housekeeper:
     """Starts each duty when it is due. A model that is busy holds up only its own."""
 
-    def __init__(self, resources: Resources, writers: Mapping[str, ModelWriter]) -> None:
+    def __init__(
+        self, resources: Resources, writers: Mapping[str, ModelWriter], reachable: Callable[[], bool]
+    ) -> None:
         self._resources = resources
         self._writers = writers
+        self._reachable = reachable
         self._running: dict[tuple[object, object], asyncio.Task[None]] = {}
         self._failing = False
         settings = resources.settings
@@ -90,7 +93,8 @@ class Housekeeper:
                 return
 
     def _watch_timers(self) -> None:
-        was_failing, self._failing = self._failing, bool(self._resources.committer.failure)
+        was_failing = self._failing
+        self._failing = bool(self._resources.committer.failure) or not self._reachable()
         if self._failing:
             return
         now = time.monotonic()

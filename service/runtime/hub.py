@@ -21,23 +21,30 @@ from service.store.database import Database
 class Hub:
     """An `Owner` that finds each model's writer, and replaces one that is spent."""
 
-    def __init__(self, resources: Resources, states: list[ModelState]) -> None:
+    def __init__(self, resources: Resources, states: list[ModelState], reachable: Callable[[], bool]) -> None:
         self._resources = resources
         self._writers = {state.name: ModelWriter(resources, state) for state in states}
         self._loading: dict[str, asyncio.Task[None]] = {}
-        self._housekeeper = Housekeeper(resources, self._writers)
+        self._housekeeper = Housekeeper(resources, self._writers, reachable)
 
     @classmethod
     async def open(
-        cls, settings: Settings, database: Database, owns: Callable[[str], bool] = lambda name: True
+        cls,
+        settings: Settings,
+        database: Database,
+        owns: Callable[[str], bool] = lambda name: True,
+        reachable: Callable[[], bool] = lambda: True,
     ) -> Self:
-        """Recover the stored models that it `owns`, writing nothing. It closes the database in the end."""
+        """Recover the stored models that it `owns`, writing nothing. It closes the database in the end.
+
+        While it is not `reachable` by senders, their silence times no sensor out.
+        """
         try:
             states = await asyncio.to_thread(_recover, settings, database, owns)
         except BaseException:
             database.close()
             raise
-        return cls(Resources(settings, database, Committer(database)), states)
+        return cls(Resources(settings, database, Committer(database)), states, reachable)
 
     async def call(self, model: str, command: Command[Result], retry: Retry | None = None) -> Result:
         if self._resources.committer.failure and (retry or isinstance(command, Write)):

@@ -107,6 +107,17 @@ def test_a_frozen_database_gets_a_refusal_and_not_a_hang(cluster, fronts, model)
     assert Rig(fronts[1], model).get_stream()["windows"] == 2
 
 
+def test_an_outage_is_not_taken_for_a_quiet_sensor(cluster, fronts, model):
+    rig = Rig(fronts[0], model).create(max_wait=8)
+    rig.post(readings(0, 11, sensors=["flow"]))
+    with drills.frozen(cluster.postgres.processes()):
+        time.sleep(9)
+    cluster.wait_until_healthy()
+    assert [
+        window["missing"] for window in rig.post(readings(0, 11, sensors=["heat"]))["predictions"]
+    ] == 5 * [[]]
+
+
 def test_requests_do_not_wait_for_the_head(cluster, fronts, model):
     rig = Rig(fronts[0], model).create()
     with drills.frozen([p for p in cluster.processes(cluster.ray.head_node) if p.name() == "gcs_server"]):
