@@ -9,11 +9,11 @@ fill. At the end the server is killed, and its recovery is timed.
 import argparse
 import tempfile
 import time
-from pathlib import Path
 
 import httpx
 import psutil
 
+from benchmarks.report import print_table
 from benchmarks.speed import http_load as load
 from service.launch import ServerProcess
 
@@ -38,13 +38,13 @@ def send(port, steps):
     return load.drive(port, request, connections=CONNECTIONS)
 
 
-def report(server, samples, measured):
-    memory = psutil.Process(server.pid).memory_info().rss
-    disk = sum(path.stat().st_size for path in Path(server.data_dir).iterdir())
-    rate = measured.rate * load.SAMPLES_A_REQUEST
-    print(
-        f"| {samples / 1e6:.0f} million | {memory / 1e6:.0f} | {disk / 1e6:.0f} | {rate:,.0f} |", flush=True
-    )
+def stages(server, steps):
+    for stage in range(1, REPORTS + 1):
+        measured = send(server.settings["port"], range((stage - 1) * steps, stage * steps))
+        samples = stage * steps * STREAMS * load.SAMPLES_A_REQUEST
+        memory = psutil.Process(server.pid).memory_info().rss
+        disk = sum(path.stat().st_size for path in server.data_dir.iterdir())
+        yield [f"{figure / 1e6:.0f}" for figure in (samples, memory, disk)] + [f"{measured.rate:.0f}"]
 
 
 def main():
@@ -60,10 +60,8 @@ def main():
         for stream in range(0, STREAMS, 50):
             label = {"start": 0, "label": f"class {stream % CLASSES}"}
             http.post(f"{MODEL}/streams/{stream}/labels", json=label).raise_for_status()
-        print("| Samples sent | Memory, MB | Disk, MB | Samples a second |\n|---|---|---|---|")
-        for stage in range(1, REPORTS + 1):
-            measured = send(server.settings["port"], range((stage - 1) * steps, stage * steps))
-            report(server, stage * steps * STREAMS * load.SAMPLES_A_REQUEST, measured)
+        header = ["Million samples", "Memory, MB", "Disk, MB", "Requests a second"]
+        print_table("Soak", header, stages(server, steps))
         before = [http.get(MODEL + route).json() for route in ("", "/streams")]
         server.kill()
         started = time.perf_counter()

@@ -11,6 +11,7 @@ from pathlib import Path
 import httpx
 import psutil
 
+from benchmarks.report import print_table
 from benchmarks.speed import http_load as load
 from benchmarks.speed.http_load import CONNECTIONS, SAMPLES_A_REQUEST, drive
 from service.launch import ServerProcess
@@ -95,35 +96,41 @@ def _peer():
             process.kill()
 
 
-def _row(work, ours, other, name, scale=1):
-    rates = f"{ours.rate * scale:,.0f} | {other.rate * scale:,.0f} ({name})"
-    print(f"| {work} | {rates} | {ours.rate / other.rate:.2f} |")
+def _ratio(work, ours, other, name, scale=1):
+    rates = f"{ours.rate * scale:,.0f}", f"{other.rate * scale:,.0f} ({name})"
+    return work, *rates, f"{ours.rate / other.rate:.2f}"
 
 
-def _throughput(ours, bodies):
+def _at_peak(ours, bodies):
+    """Print the rates, and return the runs at half of them."""
     with _peer() as peer:
         peer_samples = peer.samples()
         peer_learn, peer_predict, _ = peer.learn_and_predict(bodies)
     model = ours.taught_model()
     samples = ours.samples(model=model)
     learn, predict, taught = ours.learn_and_predict(bodies)
-    print("| Work, a second | stream-fmm | Compared with | Ratio |\n|---|---|---|---|")
-    _row("Samples in columns", samples, peer_samples, "peer", SAMPLES_A_REQUEST)
-    _row(f"Single-row /learn, {WIDTH} features", learn, peer_learn, "peer")
-    _row(f"Single-row /predict, {WIDTH} features", predict, peer_predict, "peer")
-    ours.samples(model=model, seconds=3 * SECONDS)
-    for work, measured in {
+    # The first run had half its own length of history on average, and the last will have over ten times that.
+    ours.samples(model=model, seconds=4 * SECONDS)
+    variants = {
         "Samples as line protocol": ours.lines(),
         "Samples in rows": ours.samples(load.rows),
-        "Samples, 640 streams": ours.samples(streams=10 * CONNECTIONS),
-        "Samples, after four times the history": ours.samples(model=model),
+        "Samples, ten times the streams": ours.samples(streams=10 * CONNECTIONS),
+        "Samples, ten times the history": ours.samples(model=model),
         "Samples, ten hops a window": ours.samples(hop=0.1),
-    }.items():
-        _row(work, measured, samples, "columns", SAMPLES_A_REQUEST)
+    }
+    rows = [
+        _ratio("Samples in columns", samples, peer_samples, "peer", SAMPLES_A_REQUEST),
+        _ratio(f"Single-row /learn, {WIDTH} features", learn, peer_learn, "peer"),
+        _ratio(f"Single-row /predict, {WIDTH} features", predict, peer_predict, "peer"),
+        *(_ratio(work, run, samples, "columns", SAMPLES_A_REQUEST) for work, run in variants.items()),
+    ]
+    print_table(
+        f"HTTP on {CONNECTIONS} connections", ["Work, a second", "stream-fmm", "Against", "Ratio"], rows
+    )
     return {
-        "Samples": ours.samples(rate=samples.rate / 2),
-        "/learn": ours.rows(ours.new_model({}), "learn", bodies, rate=learn.rate / 2),
-        "/predict": ours.rows(taught, "predict", bodies, rate=predict.rate / 2),
+        "Samples, at half of peak load": ours.samples(rate=samples.rate / 2),
+        "/learn, at half of peak load": ours.rows(ours.new_model({}), "learn", bodies, rate=learn.rate / 2),
+        "/predict, at half of peak load": ours.rows(taught, "predict", bodies, rate=predict.rate / 2),
     }
 
 
@@ -155,14 +162,13 @@ def main():
         ours = Target(server.start().settings["port"], ours=True)
         ready = time.perf_counter() - started
         idle = _idle_kilobytes(ours, server.pid)
-        latencies = _throughput(ours, bodies)
+        latencies = _at_peak(ours, bodies)
         wide = load.feature_rows(4_000, 300)
         latencies["/learn at 300 features, one connection"] = ours.rows(
             ours.new_model({}), "learn", wide, connections=1
         )
-    print("\n| Milliseconds a request, at half of peak load | p50 | p99 | Longest |\n|---|---|---|---|")
-    for work, measured in latencies.items():
-        print(f"| {work} |", " | ".join(f"{measured.milliseconds(p):.1f}" for p in (50, 99, 100)), "|")
+    rows = [(work, *(f"{run.milliseconds(p):.1f}" for p in (50, 99, 100))) for work, run in latencies.items()]
+    print_table("Milliseconds a request", ["Work", "p50", "p99", "Longest"], rows)
     print(f"\nThe server is ready in {ready:.1f} s. An idle stream of 8 sensors holds {idle:.0f} kB.")
 
 
