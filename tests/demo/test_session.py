@@ -49,7 +49,8 @@ def test_the_live_demo_streams_until_it_is_stopped(start_demo, tmp_path):
     demo = start_demo("--live")
     output = ""
     while "Dashboard: " not in output:
-        assert (line := demo.stdout.readline()), output
+        line = demo.stdout.readline()
+        assert line, output
         output += line
     url = output.split()[-1]
     servers = psutil.Process(demo.pid).children(recursive=True)
