@@ -18,6 +18,9 @@ FILE_NAME = "store.sqlite"
 # Checking every page of a larger file would delay the start; its values are checksummed as they are read.
 _FULL_CHECK_BYTES = 256 << 20
 
+# A cached statement keeps a copy of the last values that it wrote, and those may be large.
+_CACHED_STATEMENTS = 32
+
 _WRITER_PRAGMAS = (
     "synchronous = FULL",
     "fullfsync = ON",
@@ -134,7 +137,7 @@ def _connect(path: Path, mode: str) -> sqlite3.Connection:
         uri=True,
         isolation_level=None,
         check_same_thread=False,
-        cached_statements=256,
+        cached_statements=_CACHED_STATEMENTS,
     )
 
 
