@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -89,6 +90,12 @@ class Deployment:
         for url in self.urls:
             with connect(url) as http:
                 eventually(lambda: http.get("/healthz").status_code == 200, seconds=120)
+
+    def restart_database(self):
+        """It stays down for long enough that every front end notices."""
+        self.postgres.crash()
+        time.sleep(1)
+        self.postgres.start()
 
     def add_worker(self):
         self.ray.add_node(num_cpus=1)

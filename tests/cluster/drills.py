@@ -142,9 +142,7 @@ def freeze_and_thaw_a_node(deployment, advance):
 
 
 def restart_the_database(deployment, advance):
-    deployment.postgres.crash()
-    time.sleep(1)
-    deployment.postgres.start()
+    deployment.restart_database()
 
 
 def restart_everything(deployment, advance):

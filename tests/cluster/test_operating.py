@@ -33,11 +33,8 @@ def test_the_password_is_in_no_log(cluster):
     ) as front:
         try:
             log = read_until(front.stdout, "Listening on")
-            cluster.postgres.crash()
-            try:
-                log += read_until(front.stdout, "is not serving: PostgreSQL")
-            finally:
-                cluster.postgres.start()
+            cluster.restart_database()
+            log += read_until(front.stdout, "is not serving: PostgreSQL")
         finally:
             front.terminate()
         log += front.stdout.read()
