@@ -22,8 +22,8 @@ class Table(NamedTuple):
 
 
 def load_table(folder: Path, name: str) -> Table:
-    """A CSV file under tables/, or else one of the sets that ship with river."""
-    if hasattr(datasets, name):
+    """A CSV file under tables/ or, if the name has a capital, one of the sets that ship with river."""
+    if name[0].isupper():
         frame = pl.DataFrame([x | {"label": y} for x, y in getattr(datasets, name)()])
     else:
         frame = pl.read_csv(folder / "tables" / f"{name}.csv", infer_schema_length=None)

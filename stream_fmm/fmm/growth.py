@@ -11,32 +11,32 @@ _ROUNDING = 1e-9
 
 @lean_kernel
 def expandable_box(
-    boxes: Boxes, memberships: Reals, low: Reals, high: Reals, label: int, theta: float
+    boxes: Boxes, memberships: Reals, low: Reals, high: Reals, label: int, theta: float, least: float
 ) -> int:
-    """The compatible box of highest membership that can take the input within Θ (Eq. 20), or -1.
-
-    The input's own width is allowed on top of Θ, or an interval wider than Θ could never join a box. The
-    memberships are used up.
-    """
-    labels, own, unlabelled = boxes.tally[LABEL], np.float32(label), np.float32(UNLABELLED)
-    out = memberships.dtype.type(-1)
+    """The compatible box of highest membership, above `least`, that can take the input within Θ (Eq. 20), or -1."""
+    labels, best, most = boxes.tally[LABEL], -1, memberships.dtype.type(least)
     for box in range(len(memberships)):
-        compatible = (labels[box] == own) | (labels[box] == unlabelled) | (own == unlabelled)
-        memberships[box] = memberships[box] if compatible else out
+        if memberships[box] > most:
+            compatible = labels[box] == label or labels[box] == UNLABELLED or label == UNLABELLED
+            if compatible and _fits(boxes.shape, box, low, high, theta):
+                best, most = box, memberships[box]
+    return best
+
+
+@lean_kernel
+def _fits(shape: Reals, box: int, low: Reals, high: Reals, theta: float) -> bool:
+    """The input's own width is allowed on top of Θ, or an interval wider than Θ could never join a box."""
     for axis in range(len(low)):
-        lows, highs, start, end = boxes.shape[LOW, axis], boxes.shape[HIGH, axis], low[axis], high[axis]
-        farthest_low = memberships.dtype.type(start - theta - _ROUNDING)
-        farthest_high = memberships.dtype.type(end + theta + _ROUNDING)
-        for box in range(len(memberships)):
-            too_far = (lows[box] < farthest_low) | (highs[box] > farthest_high)
-            grows = (end > highs[box]) | (start < lows[box])
-            memberships[box] = out if too_far & grows else memberships[box]
-    return highest(memberships)
+        start, end = shape[LOW, axis, box], shape[HIGH, axis, box]
+        grows = low[axis] < start or high[axis] > end
+        if grows and max(low[axis] - start, end - high[axis]) > theta + _ROUNDING:
+            return False
+    return True
 
 
 @lean_kernel
 def highest(memberships: Reals) -> int:
-    """The first box of highest membership, or -1 if all are negative."""
+    """The first box of highest membership, or -1 if there is none."""
     best, most = -1, memberships.dtype.type(-1)
     for box in range(len(memberships)):
         if memberships[box] > most:

@@ -58,7 +58,7 @@ class InputAxes(Network):
     def absorb(self, row: Floats, label: int, time: int, theta: float, run_start: int) -> int:
         low, high, memberships = self._place(row)
         return learn_input(
-            self.boxes, memberships, low, high, label, time, theta, self._prune_below, self._contracts
+            self.boxes, memberships, low, high, label, time, theta, self._prune_below, self._contracts, 0.0
         )
 
     def refit(self, memory: Memory, priors: Floats, thetas: Floats, forgetting: bool) -> None:

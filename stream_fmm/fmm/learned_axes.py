@@ -17,9 +17,13 @@ from stream_fmm.learning.space import Space, place_row, place_rows
 
 REACH = 0.08
 """The squared distance at which membership has fallen to a quarter, when gamma is 1."""
-BOXES_PER_CLASS = 96
+_CLASS_SIDES = 512
+_FEWEST_BOXES, _MOST_BOXES = 32, 128
+"""The budget for each class is this many sides, which bounds the cost of a scan, within these counts of boxes."""
 _REACH, _PRUNE_BELOW, _CONTRACTS, _SHARPNESS = range(4)
 """The entries of `tuning`. The sharpness is the power that turns scores into probabilities, and is learned."""
+_WITHIN = 0.1
+"""A box in which a row has less than this share of its best membership is not worth trying to expand."""
 _CALIBRATION_RATE = 0.01
 
 Parts = tuple[Any, Any, Floats, Floats]
@@ -43,8 +47,9 @@ class LearnedAxes(Network):
         self._priors = np.ones(0)
         self._clear_boxes(last_id=0)
 
-    def _clear_boxes(self, last_id: int) -> None:
-        budget = min(self._max_boxes, BOXES_PER_CLASS * max(len(self._priors), 1))
+    def _clear_boxes(self, last_id: int, at_least: int = 0) -> None:
+        each = min(max(_CLASS_SIDES // max(len(self._space.axes), 1), _FEWEST_BOXES), _MOST_BOXES)
+        budget = min(max(each * max(len(self._priors), 2), at_least), self._max_boxes)
         self.boxes = Boxes.empty(budget, len(self._space.axes), np.float32, last_id)
         self._parts = (tuple(self._space), tuple(self.boxes), self._tuning, self._priors)
 
@@ -108,7 +113,7 @@ class LearnedAxes(Network):
         self._priors = expect(state["priors"], np.float64, classes)
         self._tuning[_SHARPNESS] = state["sharpness"]
         require(self._tuning[_SHARPNESS] > 0 and (self._priors > 0).all())
-        self._clear_boxes(last_id=0)
+        self._clear_boxes(last_id=0, at_least=state["boxes"]["tally"].shape[-1])
         self.boxes.restore(state["boxes"], classes)
 
 
@@ -174,7 +179,16 @@ def _absorb_row(
     if run_start >= 0 and label != UNLABELLED and len(priors) > 1:
         _calibrate(boxes, tuning, priors, memberships, label, run_start)
     return learn_input(
-        boxes, memberships, point, point, label, time, theta, tuning[_PRUNE_BELOW], tuning[_CONTRACTS] > 0
+        boxes,
+        memberships,
+        point,
+        point,
+        label,
+        time,
+        theta,
+        tuning[_PRUNE_BELOW],
+        tuning[_CONTRACTS] > 0,
+        _WITHIN,
     )
 
 
@@ -209,6 +223,6 @@ def _absorb_points(
         point, label, memberships = points[i], labels[i], room[: boxes.totals[COUNT]]
         core_memberships(boxes.shape, point, tuning[_REACH], memberships)
         rules[i] = learn_input(
-            boxes, memberships, point, point, label, times[i], thetas[label], prune_below, contracts
+            boxes, memberships, point, point, label, times[i], thetas[label], prune_below, contracts, _WITHIN
         )
     return rules

@@ -60,15 +60,18 @@ def learn_input(
     theta: float,
     prune_below: float,
     contracts: bool,
+    within: float,
 ) -> int:
-    """Credit the nearest box, expand or add a box, contract, and prune. Returns the id of the input's box."""
-    tally = boxes.tally
-    if label != UNLABELLED:
-        nearest = highest(memberships)
-        if nearest >= 0 and tally[LABEL, nearest] != UNLABELLED:
-            tally[WINS, nearest] += 1
-            tally[HITS, nearest] += tally[LABEL, nearest] == label
-    box = expandable_box(boxes, memberships, low, high, label, theta)
+    """Credit the nearest box, expand or add a box, contract, and prune. Returns the id of the input's box.
+
+    Only boxes whose membership is above the share `within` of the nearest one's may expand.
+    """
+    tally, nearest = boxes.tally, highest(memberships)
+    if label != UNLABELLED and nearest >= 0 and tally[LABEL, nearest] != UNLABELLED:
+        tally[WINS, nearest] += 1
+        tally[HITS, nearest] += tally[LABEL, nearest] == label
+    least = within * memberships[nearest] if nearest >= 0 else 0.0
+    box = expandable_box(boxes, memberships, low, high, label, theta, least)
     budget = tally.shape[1]
     if box >= 0:
         expand(boxes, box, low, high, label)

@@ -17,10 +17,10 @@ from stream_fmm.results import Condition, Driver, Explanation, Prediction, Rule
 
 _CONDITIONS = 4
 _DRIVERS = 3
-_LEAST_SHARE, _LEAST_MERIT = 0.05, 0.4
+_LEAST_SHARE, _LEAST_MERIT = 0.05, 0.2
 """Below these, a sensor says too little to be named beside the first driver."""
 _PROFILE_ROWS = 100
-_PLAIN_BONUS = 1.5
+_PLAIN_BONUS = 2.0
 """A sensor's mean reads best, so another of its statistics must tell this much more to be shown instead."""
 
 
@@ -93,10 +93,13 @@ class Rulebook:
         return self._profiles[label]
 
     def _telling(self, values: Floats, label: int, rival: int) -> Floats:
-        """How far each value lies from a rival class, in the spreads of the two classes. NaN where it is missing."""
+        """How far each value lies from a rival class, in the spreads of the two classes. NaN where it is missing.
+
+        It is averaged with how far the whole class lies, so that a feature cannot stand out by chance.
+        """
         own, other = self._profile(label), self._profile(rival)
         spread = own[2] - own[0] + other[2] - other[0]
-        distance = np.abs(values - other[1]) if rival != label else spread
+        distance = np.sqrt(np.abs((values - other[1]) * (own[1] - other[1]))) if rival != label else spread
         telling = np.nan_to_num(distance / (spread + 0.01 * distance + 1 / ABSURD)) * self._bonus
         return np.where(np.isnan(values), np.nan, telling)
 

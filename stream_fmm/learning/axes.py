@@ -5,13 +5,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from stream_fmm.arrays import Ints, Singles, kernel
+from stream_fmm.arrays import Flags, Ints, Singles, kernel
 
 DISCRIMINANT_AXES = 31
-PRINCIPAL_AXES = 16
+PRINCIPAL_AXES = 12
 _COVARIANCE_ROWS = 1536
 _PRINCIPAL_WHITENING = 0.4
 """0 would leave the principal axes as they are, and 0.5 would make the classes round on them."""
+_CHANCE, _CERTAINTY = 4, 100
+"""Squared t statistics: one that chance often gives, and one beyond doubt."""
+_CONTEXT_ROWS = 32
+"""Context is smooth, and rises at each change of state, so this many rows of it are worth one of other features."""
 
 
 class Moments(NamedTuple):
@@ -19,6 +23,9 @@ class Moments(NamedTuple):
 
     rows: int
     means: Singles
+    """Each class's. For context, what could differ from the commonest class's by chance is left out."""
+    evidence: Singles
+    """For each feature, the largest squared t statistic between the commonest class and another."""
     covariance: Singles
     """Pooled within the classes, each weighing as the square root of its size."""
     variances: Singles
@@ -46,7 +53,7 @@ def _class_means(scaled: Singles, groups: Ints, classes: int) -> Singles:
     return sums
 
 
-def measure_classes(scaled: Singles, groups: Ints) -> Moments:
+def measure_classes(scaled: Singles, groups: Ints, context: Flags) -> Moments:
     """`groups` numbers each row's class from 0. Missing values in `scaled` are filled in."""
     counts = np.bincount(groups)
     means = _class_means(scaled, groups, len(counts))
@@ -55,17 +62,32 @@ def measure_classes(scaled: Singles, groups: Ints) -> Moments:
     residuals = scaled[::step] - means[groups[::step]]
     residuals *= np.sqrt(weights / weights.sum()).astype(np.float32)[:, None]
     covariance = residuals.T @ residuals
-    return Moments(
-        len(scaled), means, covariance, np.diag(covariance) + np.float32(0.005 + 0.5 / len(scaled))
-    )
+    variances = np.diag(covariance) + np.float32(0.005 + 0.5 / len(scaled))
+
+    return Moments(len(scaled), *_weigh_evidence(means, counts, covariance, context), covariance, variances)
+
+
+def _weigh_evidence(
+    means: Singles, counts: Ints, covariance: Singles, context: Flags
+) -> tuple[Singles, Singles]:
+    usual = counts.argmax()
+    offsets = means - means[usual]
+    errors = np.where(context, _CONTEXT_ROWS, 1) / counts[:, None] + 1 / counts[usual]
+    evidence = (offsets**2 / ((np.diag(covariance) + 1e-3) * errors)).astype(np.float32)
+    return means - offsets * context * (_CHANCE / np.maximum(evidence, _CHANCE)), evidence.max(axis=0)
 
 
 def whitener(moments: Moments, sensitivity: Singles) -> Singles:
-    """The matrix that makes the classes round. The fewer the rows, the less it trusts their correlations."""
+    """The matrix that makes the classes round.
+
+    The fewer the rows, the less it trusts correlations, and the more it damps features that tell little alone.
+    """
     width = len(sensitivity)
-    shrinkage = 0.02 + min(0.6, 0.15 * width / moments.rows)
+    doubt = min(0.6, 0.3 * width / moments.rows)
+    shrinkage = 0.02 + doubt
+    damping = 2 * doubt**2 * min(moments.evidence.max(), _CERTAINTY) / (1 + (moments.evidence / _CHANCE) ** 2)
     shrunk = moments.covariance * np.float32(1 - shrinkage)
-    shrunk.flat[:: width + 1] = moments.variances * (1 - shrinkage + shrinkage / sensitivity**2)
+    shrunk.flat[:: width + 1] = moments.variances * (1 - shrinkage + (shrinkage + damping) / sensitivity**2)
     factor, _ = lapack.spotrf(shrunk.T, lower=False, overwrite_a=True)
     inverse: Singles = lapack.strtri(factor, lower=False, overwrite_c=True)[0]
     return inverse.T

@@ -14,6 +14,7 @@ from stream_fmm.errors import InputError, LimitError
 from stream_fmm.inputs import MAX_FEATURES, Batch, Features, Rows
 from stream_fmm.learning.parsing import Width, parse_rows
 
+_DOUBLE = np.dtype(np.float64)
 ABSURD = 1e100
 """Values of this size or more count as missing."""
 
@@ -46,18 +47,16 @@ class Columns:
 
     def plain_table(self, rows: Sequence[Features]) -> Floats | None:
         """The quick way, for dicts that hold a number for each column and nothing else."""
-        width = len(self.names)
-        table = np.empty((len(rows), width))
-        offset = 0
+        width, values_of, pack = len(self.names), self._values_of, struct.pack
+        packed = bytearray()
         try:
             for row in rows:
                 if type(row) is not dict or len(row) != width:
                     return None
-                struct.pack_into(self._format, table.data, offset, *self._values_of(row))
-                offset += 8 * width
+                packed += pack(self._format, *values_of(row))
         except (KeyError, TypeError, struct.error):
             return None
-        return table
+        return np.ndarray((len(rows), width), _DOUBLE, packed)
 
     def admit(self, rows: Rows) -> Iterator[Floats]:
         """Lay rows out in pieces, adding columns before the piece that first has a value for them.

@@ -1,13 +1,14 @@
 """Fit a space to the rows in memory."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from stream_fmm.align.statistics import MAGNITUDES
+from stream_fmm.align.statistics import CONTEXT, MAGNITUDES
 from stream_fmm.arrays import Floats, Ints, Singles
 from stream_fmm.learning import axes
 from stream_fmm.learning.columns import sensor_and_statistic
@@ -21,13 +22,21 @@ _MARGIN = 0.5
 
 
 @cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+def _blas_libraries() -> list[Any]:
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
-def one_thread() -> Any:
+@contextmanager
+def one_thread() -> Iterator[None]:
     """Matrices this small are faster on one thread, and results then do not depend on the count of cores."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+    threads = [(library, library.get_num_threads()) for library in _blas_libraries()]
+    for library, _ in threads:
+        library.set_num_threads(1)
+    try:
+        yield
+    finally:
+        for library, count in threads:
+            library.set_num_threads(count)
 
 
 def fit_space(
@@ -42,10 +51,10 @@ def fit_space(
     scale = fit_scale(values, np.array([part[1] in MAGNITUDES or part[1] == "width" for part in parts]))
     scaled = scale_rows(scale, values)
     pulse = _pulses(values, groups, parts)
-    for column in np.unique(pulse[pulse >= 0]):
+    for column in set(pulse.tolist()) - {-1}:
         if not values[:, column].all():
             scaled[np.ix_(values[:, column] == 0, pulse == column)] = np.nan
-    moments = axes.measure_classes(scaled, groups)
+    moments = axes.measure_classes(scaled, groups, np.array([statistic in CONTEXT for _, statistic in parts]))
     whitening = axes.whitener(moments, sensitivity)
     chosen = axes.discriminant_axes(moments, whitening)
     centres = chosen @ moments.means.T

@@ -18,14 +18,17 @@ from stream_fmm.learning.memory import UNLABELLED, Memory
 from stream_fmm.learning.parsing import parse_label
 from stream_fmm.storable import Storable
 
-_GROWTH = 0.3
 _GROWTH_PER_FEATURE = 1 / 300
+_EARLY_ROWS = 100
 _LONGEST_INTERVAL = 1000
 _NEW_FEATURE_ROWS = 8
 
 
 class Learner(base.Classifier, Storable):
     """Subclasses say how to absorb one row, how to refit from memory, and how to score rows."""
+
+    _growth = 0.4
+    """A refit is due once the rows have grown by this share, or by more if they are wide."""
 
     def __init__(self, memory: Memory, intervals: bool = False, max_classes: int = MAX_CLASSES) -> None:
         self._max_classes = min(max_classes, MAX_CLASSES)
@@ -135,9 +138,8 @@ class Learner(base.Classifier, Storable):
     def _interval(self) -> int:
         """Rows between refits. It grows with what is known and with the cost of a refit, up to a limit."""
         width = len(self._columns)
-        return min(
-            int(self._time * min(_GROWTH + _GROWTH_PER_FEATURE * width, 1)), _LONGEST_INTERVAL + 2 * width
-        )
+        growth = self._growth * min(self._time / _EARLY_ROWS, 1) + _GROWTH_PER_FEATURE * width
+        return min(int(self._time * min(growth, 1)), _LONGEST_INTERVAL + 2 * width)
 
     def _run_refit(self, forgetting: bool) -> None:
         """A class is due a refit once it has grown severalfold, so that a new fault gets its own axis early."""

@@ -54,12 +54,25 @@ def _complete_row(space: Space, row: Floats, scaled: Singles) -> None:
         value = least[j] if scaled[j] < least[j] else scaled[j]
         scaled[j] = most[j] if value > most[j] else value
         zeros += row[j] == 0
-    for j in range(len(scaled) if zeros else 0):
-        if pulse[j] >= 0 and row[pulse[j]] == 0:
-            scaled[j] = np.nan
-            missing += 1
+    if zeros:
+        missing += _blank_stuck(pulse, row, scaled)
     if missing:
         _fill_missing(space.precision, space.seen[MEAN], scaled)
+
+
+@lean_kernel
+def _blank_stuck(pulse: Ints, row: Floats, scaled: Singles) -> int:
+    """Mark the features of stuck sensors as missing, unless that would leave nothing to go on."""
+    stuck = others = 0
+    for j in range(len(scaled)):
+        if pulse[j] >= 0 and row[pulse[j]] == 0:
+            stuck += 1
+        elif scaled[j] == scaled[j]:
+            others += 1
+    for j in range(len(scaled) if others else 0):
+        if pulse[j] >= 0 and row[pulse[j]] == 0:
+            scaled[j] = np.nan
+    return stuck
 
 
 @kernel

@@ -43,6 +43,8 @@ class RFMClassifier(Learner):
     True
     """
 
+    _growth = 0.1  # layers change only at a refit
+
     def __init__(
         self,
         max_terms: int = 5,
@@ -76,7 +78,7 @@ class RFMClassifier(Learner):
             super()._learn_row(row, label, row_id)
 
     def _absorb(self, row: Floats, label: int) -> tuple[int, float]:
-        return 0, np.nan  # layers change only at a refit
+        return 0, np.nan
 
     def _refit(self, forgetting: bool) -> None:
         values, labels = self._memory.values, self._memory.labels.copy()

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from stream_fmm import FPRFMMClassifier, Interval
+from stream_fmm import FPRFMMClassifier, Interval, TimeScaleAligner
 from stream_fmm.fmm.membership import core_memberships, weighted_score
 from stream_fmm.inputs import Batch
 from tests.streams import blobs, pump_windows, recall, teach
@@ -39,6 +39,31 @@ def test_a_fault_taught_from_three_windows_outlasts_a_million_normal_ones():
         model.learn_many(batch, ["normal"] * len(batch))
     assert min(recall(model, "leak"), recall(model, "normal")) >= 0.95
     assert novel_share(model, "leak") < 0.05
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_short_fault_on_a_slow_sensor_is_known_from_its_first_window_to_its_last(seed):
+    """Context from earlier windows looks telling in the one episode that is taught, and must not be relied on."""
+    random, model = np.random.default_rng(seed), FPRFMMClassifier()
+    aligner = TimeScaleAligner({"level": 1, "other": 1, "fast": 0.1}, window=10)
+    hits, now = [], 0.0
+    for episode, (shift, count) in enumerate([(0, 40), (4, 6), *[(0, 10), (4, 10)] * 3]):
+        sizes = {"level": 10 * count, "other": 10 * count, "fast": 100 * count}
+        samples = {name: (now, random.normal(shift * (name == "level"), 1, n)) for name, n in sizes.items()}
+        now += 10 * count
+        batch = aligner.ingest(samples, complete_until=now).windows.batch
+        if episode < 2:
+            model.learn_many(batch, [shift] * count)
+        else:
+            hits += [answer == shift for answer in model.predict_many(batch)]
+    assert np.mean(hits) == 1
+
+
+def test_flat_readings_are_believed_when_there_is_nothing_else(model):
+    def flat(samples):
+        return {"flow": np.full(len(samples["flow"]), samples["flow"].mean())}
+
+    assert recall(model, "leak", flat) == 1
 
 
 def test_each_row_takes_effect_at_once(model):

@@ -35,7 +35,7 @@ def test_absurd_values_are_missing_and_leave_the_scale_alone():
 def test_the_axis_between_two_classes_is_fishers():
     values, labels = correlated(3000)
     values, labels = values[labels < 2].astype(np.float32), labels[labels < 2]
-    moments = axes.measure_classes(values.copy(), labels)
+    moments = axes.measure_classes(values.copy(), labels, np.zeros(6, bool))
     (axis,) = axes.discriminant_axes(moments, axes.whitener(moments, np.ones(6, np.float32)))
     first, second = values[labels == 0], values[labels == 1]
     within = (np.cov(first.T) + np.cov(second.T)) / 2
