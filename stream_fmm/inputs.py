@@ -32,5 +32,8 @@ class Batch:
     def __len__(self) -> int:
         return len(self.values)
 
+    def __getitem__(self, rows: slice) -> "Batch":
+        return Batch(self.names, self.values[rows])
+
 
 Rows = Batch | Sequence[Features]

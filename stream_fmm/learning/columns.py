@@ -85,7 +85,7 @@ class Columns:
         for start, stop in zip(starts, [*starts[1:], len(batch)], strict=True):
             if arrivals[start]:
                 self._register(sorted(arrivals[start], key=repr))
-            yield self._arrange(Batch(batch.names, batch.values[start:stop]))
+            yield self._arrange(batch[start:stop])
 
     def _register(self, names: Sequence[Hashable]) -> None:
         for name in names:

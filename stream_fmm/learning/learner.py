@@ -19,6 +19,7 @@ from stream_fmm.learning.parsing import parse_label
 from stream_fmm.storable import Storable
 
 _GROWTH_PER_FEATURE = 1 / 300
+_BLOCK_VALUES = 2**16
 _EARLY_ROWS = 100
 _LONGEST_INTERVAL = 1000
 _NEW_FEATURE_ROWS = 8
@@ -201,10 +202,15 @@ class Learner(base.Classifier, Storable):
         return frames.labels_like(X, self.predict_rows(frames.read(X)))
 
     def predict_rows(self, rows: Rows) -> Sequence[Label | None]:
-        table = self._columns.table(rows)
-        if not self._classes:
-            return [None] * len(table)
-        return [self._classes[index] for index in self._probabilities(table).argmax(axis=1).tolist()]
+        """It works a block at a time, which stays in the processor's cache."""
+        labels: list[Label | None] = []
+        step = _BLOCK_VALUES // (len(self._columns) + 1)
+        for start in range(0, len(rows), step):
+            table = self._columns.table(rows[start : start + step])
+            if not self._classes:
+                return [None] * len(rows)
+            labels += map(self._classes.__getitem__, self._probabilities(table).argmax(axis=1).tolist())
+        return labels
 
     def predict_proba_many(self, X: Any) -> Any:
         """A column for each class: a data frame for a data frame, and otherwise a list of dicts."""

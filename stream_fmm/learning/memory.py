@@ -9,8 +9,9 @@ from stream_fmm.arrays import Flags, Floats, Ints
 from stream_fmm.errors import InputError
 
 UNLABELLED = -1
-TOTAL_ROWS = 4096
-"""With many classes, the largest ones give up rows to keep to this."""
+FULL_CLASSES = 5
+"""Memory has room for this many full classes. With more, the largest give up rows, which keeps refits short."""
+_FEWEST_ROWS = 16
 
 _FACTS = ("label", "id", "time", "position", "rule")
 _GOLDEN_RATIO = 0.6180339887498949
@@ -114,7 +115,7 @@ class Memory:
 
     def _quota(self, counts: Ints) -> int:
         quota = self.rows_per_class
-        while np.minimum(counts, quota).sum() > max(TOTAL_ROWS, 2 * self.rows_per_class):
+        while quota > _FEWEST_ROWS and np.minimum(counts, quota).sum() > FULL_CLASSES * self.rows_per_class:
             quota -= 1 + quota // 32
         return quota
 

@@ -12,7 +12,7 @@ LOG_GAIN, CENTRE, GAIN = range(3)
 """The rows of a scale. A feature whose LOG_GAIN is 0 stays linear."""
 
 _SAMPLE_ROWS = 400
-_FARTHEST = 1e4
+_FARTHEST = np.float32(1e4)
 _LOG_FLOOR = 0.1
 _ROUNDING = 1e-9
 _NORMAL_QUARTILE_RANGE = 1.349
@@ -76,15 +76,21 @@ def _soft_log(x: float, gain: float) -> float:
 @lean_kernel
 def scale_row(scale: Floats, row: Floats, scaled: Singles) -> int:
     """Fill `scaled`, with NaN where a value is missing, and return how many are."""
-    missing = 0
+    missing = magnitudes = 0
     log_gain, centre, gain = scale[LOG_GAIN], scale[CENTRE], scale[GAIN]
     for j in range(len(scaled)):
-        known = abs(row[j]) < ABSURD
-        logged = _soft_log(row[j], log_gain[j])
-        offset = ((logged if log_gain[j] > 0 else row[j]) - centre[j]) * gain[j]
-        size = np.float32(min(abs(offset), _FARTHEST))
+        scaled[j] = (row[j] - centre[j]) * gain[j]
+        magnitudes += log_gain[j] > 0
+    for j in range(len(scaled) if magnitudes else 0):
+        offset = np.float32((_soft_log(row[j], log_gain[j]) - centre[j]) * gain[j])
+        scaled[j] = offset if log_gain[j] > 0 else scaled[j]
+    for j in range(len(scaled)):
+        size = abs(scaled[j]) if abs(scaled[j]) < _FARTHEST else _FARTHEST
         squashed = _log(size + np.sqrt(size * size + np.float32(1)))
-        scaled[j] = (squashed if offset > 0 else -squashed) if known else np.float32(np.nan)
+        scaled[j] = squashed if scaled[j] > 0 else -squashed
+    for j in range(len(scaled)):
+        known = abs(row[j]) < ABSURD
+        scaled[j] = scaled[j] if known else np.float32(np.nan)
         missing += not known
     return missing
 

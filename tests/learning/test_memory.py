@@ -1,6 +1,6 @@
 import numpy as np
 
-from stream_fmm.learning.memory import TOTAL_ROWS, Memory
+from stream_fmm.learning.memory import FULL_CLASSES, Memory
 
 
 def remember(runs, rows_per_class=100):
@@ -32,5 +32,5 @@ def test_an_endless_run_does_not_push_out_a_short_episode():
 
 def test_many_large_classes_share_the_total_and_spare_the_small():
     memory = remember([(0, 7), *((label, 400) for label in range(1, 30))], rows_per_class=500)
-    assert 0.9 * TOTAL_ROWS < memory.size <= TOTAL_ROWS
+    assert 450 * FULL_CLASSES < memory.size <= 500 * FULL_CLASSES
     assert (memory.labels == 0).sum() == 7
