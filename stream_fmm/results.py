@@ -18,7 +18,7 @@ class Condition(TypedDict):
 
 
 class Rule(TypedDict):
-    """One hyperbox, with its most telling conditions first. Ids are never reused."""
+    """One hyperbox, on the sensors that tell most about it. Ids are never reused."""
 
     id: int
     label: Label | None

@@ -17,6 +17,8 @@ from stream_fmm.learning.memory import Memory
 class InputAxes(Network):
     """It has an axis for each feature, and so for each pair of a middle and a width column."""
 
+    on_features = True
+
     def __init__(
         self,
         columns: Columns,

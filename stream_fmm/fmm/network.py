@@ -22,6 +22,8 @@ class Network(abc.ABC):
     """Rows are laid out by column, and classes are numbered from 0."""
 
     boxes: Boxes
+    on_features = False
+    """Whether a box's bounds on the features are the rule itself, and not a summary of it."""
 
     @abc.abstractmethod
     def absorb(self, row: Floats, label: int, time: int, theta: float, run_start: int) -> int:

@@ -158,4 +158,15 @@ def _excess(extremes: Floats, counts: Ints, limits: Floats, table: Floats, proba
             excess[i] = min(
                 excess[i], _measure_gaps(extremes, counts, table[i], second, gaps) / limits[second]
             )
+        if not _has_value(table[i]):
+            excess[i] = np.inf
     return excess
+
+
+@lean_kernel
+def _has_value(row: Floats) -> bool:
+    """A row with no known feature, as when every name is misspelt, is like nothing that was learned."""
+    known = False
+    for x in row:
+        known |= abs(x) < ABSURD
+    return known

@@ -18,7 +18,7 @@ from stream_fmm.results import Condition, Driver, Explanation, Prediction, Rule
 _CONDITIONS = 4
 _DRIVERS = 3
 _LEAST_SHARE, _LEAST_MERIT = 0.05, 0.2
-"""Below these, a sensor says too little to be named beside the first driver."""
+"""Below these, a sensor says too little to be named beside the first one."""
 _PROFILE_ROWS = 100
 _PLAIN_BONUS = 2.0
 """A sensor's mean reads best, so another of its statistics must tell this much more to be shown instead."""
@@ -66,7 +66,12 @@ class Rulebook:
         low, high = self._network.bounds(box, self._memory)
         rival = next((other for other in self._commonest if other != index), index)
         telling = self._telling((low + high) / 2, index, rival)
-        conditions = [self._condition(j, low, high) for j in self._best_of_each_sensor(telling)[:_CONDITIONS]]
+        if self._network.on_features:
+            columns = np.flatnonzero(~np.isnan(low))
+        else:
+            columns = self._best_of_each_sensor(telling)[:_CONDITIONS]
+            columns = columns[: max(np.count_nonzero(telling[columns] >= _LEAST_MERIT), 1)]
+        conditions = [self._condition(column, low, high) for column in columns]
         label = None if index == UNLABELLED else self._classes[index]
         return Rule(
             id=int(boxes.stamps[ID, box]),

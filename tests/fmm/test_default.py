@@ -82,6 +82,15 @@ def test_an_untaught_state_is_novel_and_not_confident(taught):
     assert (novel_share(model, "surge"), recall(model, "surge")) == (0, 1)
 
 
+def test_an_input_with_no_known_feature_is_novel(model):
+    answers = model.answer_rows([{"flwo mean": 9.1}, {"flow mean": None}, {"flow mean": 9.1}])
+    assert [(a["novel"], a["confidence"] > 0) for a in answers] == [
+        (True, False),
+        (True, False),
+        (False, True),
+    ]
+
+
 def test_confidence_is_calibrated_where_classes_overlap():
     model = FPRFMMClassifier()
     model.learn_many(*blobs(4000, apart=0.7))
