@@ -1,9 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
-DATA ?= ../shared/data
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint speed accuracy
 
 demo: $(VENV)/.installed
 	$(BIN)/stream-fmm demo
@@ -15,6 +14,13 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# DATA names the folder of public data. Speed does without it.
+speed: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.speed $(DATA)
+
+accuracy: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.accuracy $(DATA)
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
