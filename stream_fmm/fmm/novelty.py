@@ -17,7 +17,7 @@ _DEPTH = 3
 _ROWS_TO_TRIM = 20
 _LOWS, _HIGHS = 0, _DEPTH
 _QUANTILE = 0.99
-_MARGIN = 1.5
+_MARGIN = 2.0
 _LEAST_LIMIT, _MOST_LIMIT = 0.3, 4.0
 _DOUBT = 5.0
 """A class of n rows has this over the square root of n added to its least limit."""

@@ -71,7 +71,7 @@ class Rulebook:
         else:
             columns = self._best_of_each_sensor(telling)[:_CONDITIONS]
             columns = columns[: max(np.count_nonzero(telling[columns] >= _LEAST_MERIT), 1)]
-        conditions = [self._condition(column, low, high) for column in columns]
+        conditions = [self._condition(column, low, high) for column in columns.tolist()]
         label = None if index == UNLABELLED else self._classes[index]
         return Rule(
             id=int(boxes.stamps[ID, box]),
