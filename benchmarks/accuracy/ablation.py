@@ -33,7 +33,7 @@ _SETTINGS: dict[str, dict] = {
     "no decay of Θ": {"decay": 1.0},
     "one box a class": {"theta": 1e6},
     "no contraction": {"contraction": False},
-    "memory of 100 rows a class": {"memory": 100},
+    "a fifth of the memory": {"memory": 100},
 }
 _PATCHES = {
     "no discriminant axes": (axes, "DISCRIMINANT_AXES", 0),

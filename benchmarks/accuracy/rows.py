@@ -49,7 +49,10 @@ def geometric_mean(make: Callable[[], Any], table: Table) -> float:
 def main(folder: Path) -> None:
     streaming = {
         "FPRFMMClassifier": FPRFMMClassifier,
-        "scaler and kNN": lambda: preprocessing.StandardScaler() | neighbors.KNNClassifier(),
+        "scaler and kNN": lambda: (
+            preprocessing.StandardScaler()
+            | neighbors.KNNClassifier(engine=neighbors.LazySearch(window_size=1000))
+        ),
         "ARF": partial(forest.ARFClassifier, seed=1),
         "AMF": partial(forest.AMFClassifier, seed=1),
     }
