@@ -15,7 +15,7 @@ from stream_fmm.learning import frames
 from stream_fmm.learning.columns import Columns
 from stream_fmm.learning.fitting import one_thread
 from stream_fmm.learning.memory import UNLABELLED, Memory
-from stream_fmm.learning.parsing import parse_label
+from stream_fmm.learning.parsing import parse_id, parse_label
 from stream_fmm.storable import Storable
 
 _GROWTH_PER_FEATURE = 1 / 300
@@ -94,7 +94,7 @@ class Learner(base.Classifier, Storable):
     def learn_rows(
         self, rows: Rows, labels: Sequence[Label | None], ids: Sequence[int] | None = None
     ) -> None:
-        ids = [0] * len(labels) if ids is None else ids
+        ids = [0] * len(labels) if ids is None else [parse_id(row_id) for row_id in ids]
         if not len(rows) == len(labels) == len(ids):
             raise InputError(
                 f"got {len(rows)} rows, {len(labels)} labels and {len(ids)} ids: give one of each"

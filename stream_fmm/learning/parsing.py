@@ -32,6 +32,12 @@ def parse_label(label: Any) -> Label | None:
     raise InputError(f"the label {label!r} must be text, a whole number, a bool, or None for unlabelled")
 
 
+def parse_id(row_id: Any) -> int:
+    if not isinstance(row_id, int | np.integer) or not -(2**63) <= row_id < 2**63:
+        raise InputError(f"the id {row_id!r} must be a whole number that fits in 64 bits")
+    return int(row_id)
+
+
 def parse_rows(rows: Iterable[Features]) -> Batch:
     """Gather mappings into one batch, in which each interval takes two columns."""
     flat = [_flatten(row) for row in rows]

@@ -115,6 +115,13 @@ def test_one_bad_row_refuses_the_whole_call(model, row, label, error, message):
     assert model.to_bytes() == before
 
 
+@pytest.mark.parametrize("ids", [[1], [1, "two"], [1, 2**63]])
+def test_bad_ids_refuse_the_whole_call(model, ids):
+    with pytest.raises(InputError, match="id"):
+        model.learn_many([{0: 1.0}, {0: 2.0}], "AB", ids)
+    assert model.learned == 0
+
+
 def test_classes_are_limited(model):
     with pytest.raises(LimitError, match="classes"):
         model.learn_many(np.zeros((MAX_CLASSES + 1, 1)), range(MAX_CLASSES + 1))
