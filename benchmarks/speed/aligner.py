@@ -13,6 +13,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from benchmarks.report import print_table
 from stream_fmm import archive
 from stream_fmm.align import TimeScaleAligner
 from stream_fmm.align.intake import Samples
@@ -60,9 +61,7 @@ def group(frames: list[pl.DataFrame], window: float, hop: float) -> None:
         )
 
 
-def against_polars() -> None:
-    print("| Sensors | Window, hop (s) | Aligner (ns a sample) | polars (ns a sample) | Ratio |")
-    print("|---|---|---|---|---|")
+def against_polars() -> Iterator[list[object]]:
     for title, periods in [("100, 10 and 1 Hz", MULTI_RATE), ("one at 100 Hz", {"vibration": 0.01})]:
         recording = record(periods, SECONDS)
         samples = sum(len(t) for t, _ in recording.values())
@@ -75,7 +74,7 @@ def against_polars() -> None:
         for window, hop in [(1, 1), (10, 10), (60, 60), (1, 0.1), (10, 1), (60, 6), (100, 1)]:
             ours = best_seconds(partial(align, periods, window, hop, recording)) / samples * 1e9
             peer = best_seconds(partial(group, frames, window, hop)) / samples * 1e9
-            print(f"| {title} | {window}, {hop} | {ours:.1f} | {peer:.1f} | {peer / ours:.1f}x |")
+            yield [title, f"{window}, {hop}", f"{ours:.1f}", f"{peer:.1f}", f"{peer / ours:.1f}x"]
 
 
 def requests(count: int) -> Iterator[Samples]:
@@ -98,9 +97,7 @@ def one_by_one(window: float, samples: list[tuple[float, float]]) -> None:
         aligner.add("vibration", t, v)
 
 
-def as_windows_grow() -> None:
-    print("\n| Hops a window | Arrays (ns a sample) | 8 x 125 samples, 2 windows (µs) | One sample (µs) |")
-    print("|---|---|---|---|")
+def as_windows_grow() -> Iterator[list[object]]:
     recording, batches = record(MULTI_RATE, SECONDS), list(requests(2000))
     samples = sum(len(t) for t, _ in recording.values())
     scalars = list(zip(*(column[:50_000].tolist() for column in recording["vibration"]), strict=True))
@@ -108,10 +105,10 @@ def as_windows_grow() -> None:
         arrays = best_seconds(partial(align, MULTI_RATE, hops, 1, recording)) / samples * 1e9
         calls = best_seconds(partial(stream, hops * 0.625, batches), 3) / len(batches) * 1e6
         singles = best_seconds(partial(one_by_one, hops, scalars), 3) / len(scalars) * 1e6
-        print(f"| {hops} | {arrays:.1f} | {calls:.0f} | {singles:.2f} |")
+        yield [hops, f"{arrays:.1f}", f"{calls:.0f}", f"{singles:.2f}"]
 
 
-def when_idle() -> None:
+def when_idle() -> list[str]:
     batches = list(requests(20))
     tracemalloc.start()
     aligners = [stream(1.25, batches) for _ in range(100)]
@@ -119,14 +116,15 @@ def when_idle() -> None:
     tracemalloc.stop()
     stored = len(archive.dumps(aligners[0].state()))
     saving = best_seconds(aligners[0].state, 200) * 1e6
-    print("\n| Idle stream of 8 sensors (kB) | Its stored state (kB) | state() (µs) |\n|---|---|---|")
-    print(f"| {size / 1e3:.0f} | {stored / 1e3:.0f} | {saving:.0f} |")
+    return [f"{size / 1e3:.0f}", f"{stored / 1e3:.0f}", f"{saving:.0f}"]
 
 
 def main() -> None:
-    against_polars()
-    as_windows_grow()
-    when_idle()
+    header = ["Sensors", "Window, hop (s)", "Aligner (ns a sample)", "polars (ns a sample)", "Ratio"]
+    print_table("Aligner on arrays", header, against_polars())
+    header = ["Hops a window", "Arrays (ns a sample)", "8 x 125 samples, 2 windows (µs)", "One sample (µs)"]
+    print_table("As windows overlap more", header, as_windows_grow())
+    print_table("An idle stream of 8 sensors", ["Memory (kB)", "Stored (kB)", "state() (µs)"], [when_idle()])
 
 
 if __name__ == "__main__":

@@ -10,12 +10,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from benchmarks.report import print_table
 from service.launch import ServerProcess
 
 Rows = Callable[[np.ndarray, int], pl.DataFrame]
@@ -102,8 +103,7 @@ def run(*arguments: str | Path) -> tuple[float, str]:
     return time.perf_counter() - start, output
 
 
-def compare(folder: Path, total: int, repeats: int) -> None:
-    print("| File | Windows | evaluate | polars | Ratio | polars, read alone | Ratio |\n" + "|---" * 7 + "|")
+def compare(folder: Path, total: int, repeats: int) -> Iterator[list[str]]:
     for name, make in {
         "long": long_rows,
         "long, ISO dates": dated_rows,
@@ -116,11 +116,14 @@ def compare(folder: Path, total: int, repeats: int) -> None:
             run("-m", "service.cli", "evaluate", samples, "--labels", labels, "--json")
             for _ in range(repeats)
         )
-        print(
-            f"| {name} | {json.loads(text)['windows']:,} | {ours:.2f} s | {peer:.2f} s | {ours / peer:.1f}x "
-            f"| {alone:.2f} s | {ours / alone:.1f}x |",
-            flush=True,
-        )
+        figures = [
+            f"{ours:.2f} s",
+            f"{peer:.2f} s",
+            f"{ours / peer:.1f}x",
+            f"{alone:.2f} s",
+            f"{ours / alone:.1f}x",
+        ]
+        yield [name, f"{json.loads(text)['windows']:,}", *figures]
 
 
 def measure_replay(folder: Path, total: int) -> None:
@@ -148,7 +151,8 @@ def main() -> None:
         if arguments.replay:
             measure_replay(Path(folder), arguments.replay)
         else:
-            compare(Path(folder), arguments.rows, arguments.repeats)
+            header = ["File", "Windows", "evaluate", "polars", "Ratio", "polars, read alone", "Ratio"]
+            print_table("Files", header, compare(Path(folder), arguments.rows, arguments.repeats))
 
 
 if __name__ == "__main__":
