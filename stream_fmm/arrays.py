@@ -12,19 +12,22 @@ Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 
-def kernel(function: _Function) -> _Function:
-    """Compile a hot loop: cached on disk, and free of the interpreter lock while it runs."""
-    compiler = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
-    return cast(_Function, compiler(function))
+def compiled(function: Function, **options: Any) -> Function:
+    """Every kernel is cached on disk and divides by zero as numpy does. `options` are numba's."""
+    return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))
 
 
-def lean_kernel(function: _Function) -> _Function:
+def kernel(function: Function) -> Function:
+    """Compile a hot loop, which is free of the interpreter lock while it runs."""
+    return compiled(function, nogil=True, fastmath=_FAST_MATH)
+
+
+def lean_kernel(function: Function) -> Function:
     """A kernel that neither allocates nor calls one that does, so that its slices need no reference counts."""
-    options: dict[str, Any] = {"fastmath": _FAST_MATH, "_nrt": False}
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+    return compiled(function, nogil=True, fastmath=_FAST_MATH, _nrt=False)

@@ -1,26 +1,25 @@
 """How the aligner's kernels are compiled."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.extending import intrinsic
 
+from stream_fmm.arrays import Function, compiled
+
 Records = Any
 """A structured array. Kernels read a record's fields as attributes."""
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
-
-def exact_kernel(function: _Function) -> _Function:
+def exact_kernel(function: Function) -> Function:
     """Compile with strict arithmetic, so that a time gets the same tick here as in numpy."""
-    return cast(_Function, numba.njit(cache=True, error_model="numpy")(function))
+    return compiled(function)
 
 
-def finite_kernel(function: _Function) -> _Function:
+def finite_kernel(function: Function) -> Function:
     """Compile for values known to be finite. It may not allocate, so its slices need no reference counts."""
-    options: dict[str, Any] = {"fastmath": True, "_nrt": False}
-    return cast(_Function, numba.njit(cache=True, error_model="numpy", **options)(function))
+    return compiled(function, fastmath=True, _nrt=False)
 
 
 def _chooser(comparison: str) -> Callable[[float, float], float]:
