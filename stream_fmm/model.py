@@ -8,7 +8,7 @@ from stream_fmm.align import TimeScaleAligner
 from stream_fmm.archive import State, require
 from stream_fmm.errors import InputError
 from stream_fmm.fmm.classifier import FPRFMMClassifier, Units
-from stream_fmm.inputs import Batch, Label, Rows
+from stream_fmm.inputs import Label, Rows
 from stream_fmm.learning.parsing import Width
 from stream_fmm.results import ImbalanceReport, Prediction, Rule
 from stream_fmm.rfm.detector import ImbalanceDetector
@@ -87,11 +87,8 @@ class Model(Storable):
 
         The result does not depend on how rows are split between calls. `ids` are for `forget`.
         """
-        for learner in (self.classifier, self.detector):
-            if ids is None and len(rows) == len(labels) == 1 and not isinstance(rows, Batch):
-                learner.learn_one(rows[0], labels[0])
-            else:
-                learner.learn_rows(rows, labels, ids)
+        self.classifier.learn_rows(rows, labels, ids)
+        self.detector.learn_rows(rows, labels, ids)
 
     def forget(self, ids: Sequence[int], labels: Sequence[Label]) -> None:
         """Take back the rows that were learned with these ids and labels. It costs a refit, so pass all at once."""

@@ -11,7 +11,7 @@ import numpy as np
 from stream_fmm.align.statistics import STATISTICS
 from stream_fmm.arrays import Floats
 from stream_fmm.errors import InputError, LimitError
-from stream_fmm.inputs import MAX_FEATURES, Batch, Features, Rows
+from stream_fmm.inputs import MAX_FEATURES, Batch, Rows
 from stream_fmm.learning.parsing import Width, parse_rows
 
 _DOUBLE = np.dtype(np.float64)
@@ -42,11 +42,13 @@ class Columns:
 
     def table(self, rows: Rows) -> Floats:
         """Lay rows out by column. Unknown features are left out."""
-        plain = None if isinstance(rows, Batch) else self.plain_table(rows)
+        plain = self.plain_table(rows)
         return self._arrange(_as_batch(rows)) if plain is None else plain
 
-    def plain_table(self, rows: Sequence[Features]) -> Floats | None:
+    def plain_table(self, rows: Rows) -> Floats | None:
         """The quick way, for dicts that hold a number for each column and nothing else."""
+        if isinstance(rows, Batch):
+            return None
         width, values_of, pack = len(self.names), self._values_of, struct.pack
         packed = bytearray()
         try:
@@ -63,7 +65,7 @@ class Columns:
 
         A bad row raises here and now, before any column is added.
         """
-        plain = None if isinstance(rows, Batch) else self.plain_table(rows)
+        plain = self.plain_table(rows)
         if plain is not None:
             return iter([plain])
         batch = _as_batch(rows)

@@ -78,11 +78,7 @@ class Learner(base.Classifier, Storable):
 
     def learn_one(self, x: Features, y: Label | None) -> None:
         """Learn from one input. `y=None` marks it as unlabelled."""
-        table = self._columns.plain_table((x,))
-        if table is not None and type(y) in (str, int, bool) and y in self._class_index:
-            self._learn_row(table[0], self._class_index[y], 0)
-        else:
-            self.learn_rows((x,), (y,))
+        self.learn_rows((x,), (y,))
 
     def learn_many(self, X: Any, y: Iterable[Label | None], ids: Sequence[int] | None = None) -> None:
         """The same as `learn_one` on each row of a data frame, 2-D array or list of mappings.
@@ -94,6 +90,11 @@ class Learner(base.Classifier, Storable):
     def learn_rows(
         self, rows: Rows, labels: Sequence[Label | None], ids: Sequence[int] | None = None
     ) -> None:
+        if ids is None and len(rows) == len(labels) == 1 and type(labels[0]) in (str, int, bool):
+            # One row that brings no new class or feature needs none of the checks below.
+            label, plain = self._class_index.get(labels[0]), self._columns.plain_table(rows)
+            if label is not None and plain is not None:
+                return self._learn_row(plain[0], label, 0)
         ids = [0] * len(labels) if ids is None else [parse_id(row_id) for row_id in ids]
         if not len(rows) == len(labels) == len(ids):
             raise InputError(
