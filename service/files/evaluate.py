@@ -11,12 +11,12 @@ from service.files.steps import steps
 from service.scores import Scores
 from service.window_ids import window_ids
 from stream_fmm.align import Windows
+from stream_fmm.align.grid import HALF_TICK
 from stream_fmm.arrays import Floats
 from stream_fmm.inputs import Batch
 from stream_fmm.model import Model, Sensor
 
 _STEP_SAMPLES, _STEP_WINDOWS = 500_000, 5_000
-_HALF_TICK = 5e-7
 
 
 @dataclass(slots=True)
@@ -73,7 +73,7 @@ def load_kernels() -> None:
 
 def _inside(windows: Windows, episode: Episode) -> tuple[Floats, Floats]:
     """The ends and the features of the windows that lie wholly inside the episode."""
-    rows = (windows.starts >= episode.start - _HALF_TICK) & (windows.ends <= episode.end + _HALF_TICK)
+    rows = (windows.starts >= episode.start - HALF_TICK) & (windows.ends <= episode.end + HALF_TICK)
     return windows.ends[rows], windows.batch.values[rows]
 
 

@@ -5,10 +5,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 from service.store.labels import Span
+from stream_fmm.align.grid import HALF_TICK
 from stream_fmm.inputs import Label
 
-TOLERANCE = 5e-7
-"""Times closer than this many seconds are the same: an epoch time in a float is no more exact."""
+TOLERANCE = HALF_TICK
 
 
 def as_sent(span: Span) -> Span:
