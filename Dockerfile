@@ -31,7 +31,7 @@ RUN useradd --uid 10001 --user-group --create-home --shell /usr/sbin/nologin str
 COPY --from=build /opt/stream-fmm /opt/stream-fmm
 USER 10001
 WORKDIR /data
-RUN python -c "from service.warmup import warm_up; warm_up()"
+RUN python -c "from service.process.warmup import warm_up; warm_up()"
 
 VOLUME /data
 EXPOSE 8000

@@ -20,7 +20,7 @@ from benchmarks.speed import http_load as load
 from benchmarks.speed.http import STEPS, WIDTH, Target
 from benchmarks.speed.http_load import CONNECTIONS, SAMPLES_A_REQUEST, drive
 from service.cluster.messages import slot_of
-from service.launch import ServerProcess
+from service.process.launch import ServerProcess
 from tests.cluster import drills
 from tests.cluster.deployment import Deployment
 from tests.cluster.postgres import Postgres

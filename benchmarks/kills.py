@@ -20,7 +20,7 @@ from pathlib import Path
 
 import httpx
 
-from service.launch import ServerProcess
+from service.process.launch import ServerProcess
 
 CLIENTS = 4
 SETUP = {"sensors": {"flow": {"period": 0.05}, "heat": {"period": 1}}, "window": 2, "hop": 1, "max_wait": 1e6}

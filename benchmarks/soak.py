@@ -15,7 +15,7 @@ import psutil
 
 from benchmarks.report import print_table
 from benchmarks.speed import http_load as load
-from service.launch import ServerProcess
+from service.process.launch import ServerProcess
 
 STREAMS = 1_000
 CONNECTIONS = 50

@@ -18,16 +18,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 
-def compiled(function: Function, **options: Any) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Every kernel is cached on disk and divides by zero as numpy does. `options` are numba's."""
     return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a hot loop, which is free of the interpreter lock while it runs."""
     return compiled(function, nogil=True, fastmath=_FAST_MATH)
 
 
-def lean_kernel(function: Function) -> Function:
+def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that neither allocates nor calls one that does, so that its slices need no reference counts."""
     return compiled(function, nogil=True, fastmath=_FAST_MATH, _nrt=False)

@@ -1,8 +1,6 @@
 """What a model says: plain dictionaries, ready for JSON."""
 
-from typing import NotRequired
-
-from typing_extensions import TypedDict
+from typing import NotRequired, TypedDict
 
 from stream_fmm.inputs import Label
 

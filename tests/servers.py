@@ -11,7 +11,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from service.launch import ServerProcess
+from service.process.launch import ServerProcess
 
 
 def connect(url, **options):

@@ -5,8 +5,8 @@ import httpx
 import numpy as np
 import pytest
 
-import service.client
-from service.client import Client, ClientError
+import stream_fmm.client
+from stream_fmm.client import Client, ClientError
 
 
 class LosesReplies(httpx.HTTPTransport):
@@ -27,7 +27,7 @@ class LosesReplies(httpx.HTTPTransport):
 def pauses(monkeypatch):
     pauses = []
     monkeypatch.setattr(
-        service.client, "time", SimpleNamespace(monotonic=lambda: sum(pauses), sleep=pauses.append)
+        stream_fmm.client, "time", SimpleNamespace(monotonic=lambda: sum(pauses), sleep=pauses.append)
     )
     return pauses
 

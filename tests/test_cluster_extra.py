@@ -17,7 +17,8 @@ DATABASE = "postgresql://fmm:hush@localhost/fmm"
 def test_a_single_process_imports_neither_ray_nor_psycopg():
     code = (
         "import sys; sys.modules.update(ray=None, psycopg=None); "
-        "import service.cli, service.server, service.api.app, service.runtime.hub, service.warmup"
+        "import service.cli, service.process.server, service.inputs.http.app, "
+        "service.runtime.hub, service.process.warmup"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
 

@@ -74,7 +74,7 @@ def test_a_file_whose_parts_do_not_fit_is_refused_or_works(model):
                 node = node[parent]
             try:
                 node[key] = spoil(node[key])
-            except (TypeError, KeyError):
+            except TypeError, KeyError:
                 continue
             try:
                 loaded = Model.from_bytes(archive.dumps(content))

@@ -20,9 +20,9 @@ from benchmarks.accuracy.tasks import (
     with_mean,
 )
 from benchmarks.report import data_folder, print_table
-from service.client import Client
-from service.launch import ServerProcess
+from service.process.launch import ServerProcess
 from stream_fmm.align import MAGNITUDES
+from stream_fmm.client import Client
 
 _SAMPLES_PER_REQUEST = 50_000
 

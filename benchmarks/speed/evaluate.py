@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.report import print_table
-from service.launch import ServerProcess
+from service.process.launch import ServerProcess
 
 Rows = Callable[[np.ndarray, int], pl.DataFrame]
 

@@ -14,7 +14,7 @@ import psutil
 from benchmarks.report import print_table
 from benchmarks.speed import http_load as load
 from benchmarks.speed.http_load import CONNECTIONS, SAMPLES_A_REQUEST, drive
-from service.launch import ServerProcess
+from service.process.launch import ServerProcess
 
 SECONDS = 4
 STEPS = 400

@@ -14,8 +14,14 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Column, Table
 from rich.text import Text
 
-from service.files.recording import Recording
-from service.files.summary import Section, Summary, left_out_sections, recording_sections, summarize_recording
+from stream_fmm.files.recording import Recording
+from stream_fmm.files.summary import (
+    Section,
+    Summary,
+    left_out_sections,
+    recording_sections,
+    summarize_recording,
+)
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _LOG_SECONDS = 5.0
@@ -97,5 +103,6 @@ def _matrix(rows: list[list[str | int]]) -> str:
             row[0] = f"{number:>2} {row[0]}"
     first, *widths = (max(map(len, column)) + 1 for column in zip(*cells, strict=True))
     return "\n".join(
-        "  " + name.ljust(first) + " ".join(map(str.rjust, counts, widths)) for name, *counts in cells
+        "  " + name.ljust(first) + " ".join(map(str.rjust, counts, widths, strict=False))
+        for name, *counts in cells
     )

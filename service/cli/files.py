@@ -13,17 +13,17 @@ from typer import BadParameter, Option
 from service.cli.flags import File, Hop, Json, Labels, Window, positive, reads_a_file
 
 if TYPE_CHECKING:
-    from service.files.options import Options
+    from stream_fmm.files.options import Options
 
 _LARGE_FILE_BYTES = 50 << 20
 
 
 @reads_a_file
-def inspect(file: File, labels: Labels = None, as_json: Json = False, *, options: "Options") -> None:
+def inspect(file: File, labels: Labels = None, as_json: Json = False, *, options: Options) -> None:
     """Show how a file is read, and do nothing with it."""
     from service.cli.display import Display
-    from service.files.recording import open_recording
-    from service.files.summary import summarize_recording
+    from stream_fmm.files.recording import open_recording
+    from stream_fmm.files.summary import summarize_recording
 
     with Display(as_json) as display, open_recording(file, labels, options, display.progress) as recording:
         recording.choose_window(None, None)
@@ -43,7 +43,7 @@ def evaluate(
         Path | None, Option(metavar="FILE", help="Save the model, for a server to import.")
     ] = None,
     *,
-    options: "Options",
+    options: Options,
 ) -> None:
     """Score a fresh model on a labelled file, with no server.
 
@@ -52,10 +52,10 @@ def evaluate(
     """
     _check_outputs({"--report": report, "--save": save}, [file, labels])
     from service.cli.display import Display
-    from service.files import summary
-    from service.files.options import FileError
-    from service.files.recording import open_recording
-    from service.files.report import render_report
+    from stream_fmm.files import summary
+    from stream_fmm.files.options import FileError
+    from stream_fmm.files.recording import open_recording
+    from stream_fmm.files.report import render_report
 
     if file.stat().st_size > _LARGE_FILE_BYTES:
         _load_learner_meanwhile()
@@ -64,7 +64,7 @@ def evaluate(
         display.show_recording(recording)
         if not any(recording.episodes.values()):
             raise FileError(f"{file} has no labels: pass --labels FILE, or name a column with --label-column")
-        from service.files.evaluate import evaluate
+        from stream_fmm.files.evaluate import evaluate
 
         evaluation = evaluate(recording, window, hop, display.progress, deployable=bool(save))
         result = summary.summarize_recording(recording) | summary.summarize_evaluation(evaluation)
@@ -109,17 +109,17 @@ def replay(
     hop: Hop = None,
     as_json: Json = False,
     *,
-    options: "Options",
+    options: Options,
 ) -> None:
     """Send a file to a server. Running it again does no harm.
 
     The token comes from STREAM_FMM_TOKEN, or from the file that STREAM_FMM_TOKEN_FILE names.
     """
     from service.cli.display import Display
-    from service.client import Client
-    from service.files import replay
-    from service.files.recording import open_recording
-    from service.files.summary import Section, summarize_recording
+    from stream_fmm.client import Client
+    from stream_fmm.files import replay
+    from stream_fmm.files.recording import open_recording
+    from stream_fmm.files.summary import Section, summarize_recording
 
     model = model or file.stem
     with ExitStack() as stack:
@@ -147,7 +147,7 @@ def replay(
 
 def _load_learner_meanwhile() -> None:
     def load() -> None:
-        from service.files.evaluate import load_kernels
+        from stream_fmm.files.evaluate import load_kernels
 
         load_kernels()
 

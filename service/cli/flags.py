@@ -83,7 +83,7 @@ def reads_a_file(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        from service.files.options import Options
+        from stream_fmm.files.options import Options
 
         given = {name: value for name in flags if (value := arguments.pop(name)) is not None}
         if "decimal" in given:
@@ -101,5 +101,5 @@ def _period(text: str) -> tuple[str, float | None]:
     sensor, _, seconds = text.rpartition("=")
     try:
         return sensor, positive(float(seconds))
-    except (ValueError, BadParameter):
+    except ValueError, BadParameter:
         raise BadParameter("write it as SENSOR=SECONDS, such as flow=0.1", param_hint="--period") from None

@@ -23,7 +23,7 @@ def serve(
     Every setting also comes from a variable, such as STREAM_FMM_PORT, and a flag wins over it. The token
     comes only from STREAM_FMM_TOKEN, so that it does not show in the list of processes.
     """
-    from service import server
+    from service.process import server
 
     server.serve(**_given(host=host, port=port, data_dir=data_dir, ray=ray, database=database))
 

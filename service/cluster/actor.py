@@ -15,13 +15,13 @@ from threadpoolctl import threadpool_limits
 from service.cluster.epochs import Fenced
 from service.cluster.messages import Pulse, Request, Ticket, profile, slot_of
 from service.cluster.postgres import PostgresDatabase
-from service.commands import ModelStatus
-from service.errors import StoreError, Unavailable
+from service.messages.commands import ModelStatus
+from service.messages.errors import StoreError, Unavailable
+from service.process.server import start_logging, tune_process
+from service.process.warmup import warm_up
 from service.runtime.hub import Hub
-from service.server import start_logging, tune_process
 from service.settings import Settings
 from service.store import schema
-from service.warmup import warm_up
 from stream_fmm.errors import StreamFMMError
 
 _log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.numeric import Int8BinaryDumper
 from pydantic import SecretStr
 
-from service.errors import StoreError
+from service.messages.errors import StoreError
 from service.store.database import Row
 from stream_fmm.errors import InputError
 

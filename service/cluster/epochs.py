@@ -12,7 +12,7 @@ from psycopg import Connection
 from pydantic import SecretStr
 
 from service.cluster.connections import connect, numbered, store_errors
-from service.errors import StoreError
+from service.messages.errors import StoreError
 from service.store import schema
 from service.store.database import Row, Statement
 

@@ -15,8 +15,8 @@ from typing import Any
 from ray.exceptions import RayError, RayTaskError
 
 from service.cluster.messages import Pulse, Request, Ticket, profile
-from service.commands import ModelStatus
-from service.errors import Unavailable
+from service.messages.commands import ModelStatus
+from service.messages.errors import Unavailable
 from service.settings import Settings
 from stream_fmm.errors import InputError
 

@@ -4,7 +4,7 @@ from hashlib import sha256
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
-from service.commands import Command, Retry
+from service.messages.commands import Command, Retry
 from service.settings import Settings
 
 Request = tuple[Command[Any], Retry | None]

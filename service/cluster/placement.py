@@ -9,7 +9,7 @@ from setproctitle import setproctitle
 
 from service.cluster.actor import OwnerActor
 from service.cluster.epochs import prepare_store
-from service.errors import Unavailable
+from service.messages.errors import Unavailable
 from service.settings import Settings
 
 _log = logging.getLogger(__name__)

@@ -6,12 +6,12 @@ import os
 from functools import partial
 from typing import Self
 
-from service import lineprotocol
 from service.cluster import placement
 from service.cluster.link import Link, check_profile
 from service.cluster.messages import profile, slot_of
-from service.commands import Command, ModelStatus, Result, Retry
+from service.messages.commands import Command, ModelStatus, Result, Retry
 from service.settings import Settings
+from stream_fmm import lineprotocol
 
 _log = logging.getLogger(__name__)
 

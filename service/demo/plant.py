@@ -2,8 +2,8 @@
 
 from dataclasses import asdict
 
-from service.client import Client
 from service.demo.simulator import HOP, LOOSE_MOUNT, SENSORS, WINDOW, make_fleet
+from stream_fmm.client import Client
 
 MODEL = "pumps"
 HISTORY_SECONDS = 1800

@@ -4,9 +4,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from service.client import Client
 from service.demo.plant import MODEL, Plant
 from service.demo.simulator import LOOSE_MOUNT
+from stream_fmm.client import Client
 
 _CONDITIONS_SHOWN = 2
 

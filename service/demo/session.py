@@ -9,11 +9,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from rich.console import Console
 from rich.progress import Progress
 
-from service.client import Client
 from service.demo.plant import HISTORY_SECONDS, SURPRISE_EVERY_SECONDS, Plant
 from service.demo.report import print_report
 from service.demo.simulator import HOP, LOOSE_MOUNT
-from service.launch import ServerProcess
+from service.process.launch import ServerProcess
+from stream_fmm.client import Client
 
 
 def run(live: bool = False, port: int | None = None, seed: int = 0) -> None:

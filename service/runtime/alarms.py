@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from service.schemas.replies import AlarmKind
 from stream_fmm.inputs import Label
+from stream_fmm.replies import AlarmKind
 
 
 class Sighting(NamedTuple):
@@ -81,6 +81,6 @@ class Watch:
         return [dict(self.settled), dict(self.candidates), list(self.missing_runs.items()), self.silent]
 
     @classmethod
-    def from_state(cls, state: list[Any]) -> "Watch":
+    def from_state(cls, state: list[Any]) -> Watch:
         settled, candidates, missing_runs, silent = state
         return cls(settled, candidates, dict(missing_runs), silent)

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import Any
 
-from service.errors import NotFound, Unavailable
+from service.messages.errors import NotFound, Unavailable
 from service.runtime import snapshots
 from service.runtime.handlers.samples import attend_timers
 from service.runtime.state import BOOKS, LEARNER_BOOK
@@ -64,7 +64,7 @@ class Housekeeper:
         async def run() -> None:
             try:
                 await work()
-            except (Unavailable, NotFound):
+            except Unavailable, NotFound:
                 pass  # The store is failing, which has been logged, or the model is gone.
             except Exception:
                 _log.exception("Housekeeping failed")

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
-from service.commands import Command, Configure, GetStatus, Import, ModelStatus, Result, Retry, Write
-from service.errors import NotFound, Refusal, Unavailable
+from service.messages.commands import Command, Configure, GetStatus, Import, ModelStatus, Result, Retry, Write
+from service.messages.errors import NotFound, Refusal, Unavailable
 from service.runtime import handlers  # noqa: F401 (importing them registers them)
 from service.runtime.housekeeping import Housekeeper
 from service.runtime.state import ModelState, stored_names

@@ -13,15 +13,15 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any, Self
 
-from service.errors import NotFound, StoreError
+from service.messages.errors import NotFound, StoreError
 from service.runtime.learner import Learner
 from service.runtime.stream import Stream
-from service.schemas.replies import HistoryPoint, ModelSummary, SensorSummary
 from service.settings import Settings
 from service.store.changes import Change
 from service.store.database import Database
 from service.store.schema import JOURNAL, LEARNERS, MODELS, STREAMS, Ledger
 from stream_fmm import archive
+from stream_fmm.replies import HistoryPoint, ModelSummary, SensorSummary
 
 LEARNER_BOOK, STREAM_BOOK = BOOKS = (0, 1)
 """The two journals. They are kept apart so that busy streams do not force snapshots of a large learner."""

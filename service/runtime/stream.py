@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import from_json
 
+from service.messages.samples import Samples
 from service.runtime.alarms import Shift, Sighting, Watch
 from service.runtime.spans import TOLERANCE
 from service.runtime.timers import Timers
-from service.samples import Samples
-from service.schemas.replies import StreamSummary
 from service.store.labels import Span
 from stream_fmm import archive
 from stream_fmm.align import Ingested, TimeScaleAligner, Windows
 from stream_fmm.archive import State
+from stream_fmm.replies import StreamSummary
 
 # A stream that has not sent `complete_until` for this long has stopped doing so, and gets its timers back.
 _COMPLETING_SECONDS = 24 * 3600

@@ -7,10 +7,10 @@ import numpy as np
 
 from service.runtime.stream import Stream
 from service.runtime.turn import Turn
-from service.schemas.replies import HistoryPoint
 from service.store.chunks import Chunk
-from service.window_ids import window_ids
 from stream_fmm.inputs import Label
+from stream_fmm.replies import HistoryPoint
+from stream_fmm.window_ids import window_ids
 
 _HISTORY_GROWTH = 1.02
 _HISTORY_SECONDS = 3_600

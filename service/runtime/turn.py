@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from service.commands import Command
+from service.messages.commands import Command
 from service.runtime.learner import Learner
 from service.runtime.state import ModelState
 from service.runtime.stream import Stream
@@ -38,11 +38,11 @@ def handles(command: type[Command[Any]]) -> Callable[[_Handler], _Handler]:
 class Chore(Command[Any]):
     """Work of the owner's own, which waits for the model's turn like any command."""
 
-    run: Callable[["Turn"], Awaitable[Any]]
+    run: Callable[[Turn], Awaitable[Any]]
 
 
 @handles(Chore)
-async def _do_chore(turn: "Turn", chore: Chore) -> Any:
+async def _do_chore(turn: Turn, chore: Chore) -> Any:
     return await chore.run(turn)
 
 

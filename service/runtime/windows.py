@@ -12,13 +12,13 @@ from service.runtime.replies import json_list, to_json
 from service.runtime.stream import Stream
 from service.runtime.teaching import Lesson, note_history, teach
 from service.runtime.turn import Turn
-from service.schemas.replies import Alarm, WindowPrediction
 from service.store import labels as stored_labels
 from service.store.chunks import Chunk
 from stream_fmm.align import Windows
 from stream_fmm.arrays import Floats
 from stream_fmm.errors import LimitError
 from stream_fmm.inputs import Label
+from stream_fmm.replies import Alarm, WindowPrediction
 
 _INLINE_WINDOWS = 32
 _CHUNK_WINDOWS = 64

@@ -14,8 +14,8 @@ hub replaces it with one loaded from the store.
 import asyncio
 from typing import Any
 
-from service.commands import Command, Configure, Import, Retry
-from service.errors import NotFound, Refusal, Unavailable
+from service.messages.commands import Command, Configure, Import, Retry
+from service.messages.errors import NotFound, Refusal, Unavailable
 from service.runtime.state import BOOKS, ModelState
 from service.runtime.turn import HANDLERS, Later, Resources, Turn
 from service.store import records

@@ -1,9 +1,8 @@
 """The bodies that the server takes. An unknown field is refused, as it is likely a misspelling."""
 
-from typing import Annotated, Any, NotRequired, TypeVar
+from typing import Annotated, Any, NotRequired, TypedDict, TypeVar
 
 from pydantic import AfterValidator, ConfigDict, Field, with_config
-from typing_extensions import TypedDict
 
 from service.schemas.fields import LONGEST_NAME, Feature, LabelValue, Name, SampleTime, Seconds, Time
 

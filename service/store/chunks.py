@@ -9,9 +9,9 @@ from typing import Self
 import numpy as np
 from pydantic_core import from_json, to_json
 
-from service.errors import StoreError
-from service.schemas.replies import WindowPrediction
+from service.messages.errors import StoreError
 from stream_fmm.arrays import Floats
+from stream_fmm.replies import WindowPrediction
 
 _CHECKSUM = struct.Struct("<I")
 _SIZES = struct.Struct("<IIII")
@@ -35,7 +35,7 @@ class Chunk:
         predictions: list[WindowPrediction] = from_json(self.answers)
         return predictions
 
-    def only(self, index: int) -> "Chunk":
+    def only(self, index: int) -> Chunk:
         return Chunk(self.layout, self.features[index : index + 1], to_json([self.predictions[index]]))
 
     def to_bytes(self) -> bytes:

@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from service.errors import StoreError
+from service.messages.errors import StoreError
 from service.store.changes import Change, statements
 from service.store.database import Database
 

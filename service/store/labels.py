@@ -4,11 +4,11 @@ import json
 import math
 from typing import NamedTuple
 
-from service.schemas.replies import LabelRecord
 from service.store.changes import Change
 from service.store.database import Database
 from service.store.schema import LABELS
 from stream_fmm.inputs import Label
+from stream_fmm.replies import LabelRecord
 
 
 class Span(NamedTuple):

@@ -4,14 +4,14 @@ import json
 import time
 from collections.abc import Iterable
 
-from service.commands import Retry
-from service.schemas.replies import Alarm, HistoryPoint
+from service.messages.commands import Retry
 from service.settings import Settings
 from service.store.changes import Change
 from service.store.chunks import Chunk
 from service.store.database import Database
 from service.store.schema import ALARMS, EXAMPLES, HISTORY, REPLIES, WINDOWS, Ledger, Table
 from stream_fmm.inputs import Label
+from stream_fmm.replies import Alarm, HistoryPoint
 
 HISTORY_POINTS = 2_000
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from service.errors import StoreError
+from service.messages.errors import StoreError
 from service.store.database import Database, Statement
 
 VERSION = 1

@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from service.errors import StoreError
+from service.messages.errors import StoreError
 from service.store import schema
 from service.store.database import Row, Statement
 

@@ -8,8 +8,8 @@
 from stream_fmm.align.aligner import TimeScaleAligner
 from stream_fmm.align.health import SensorHealth
 from stream_fmm.align.report import Ingested
-from stream_fmm.align.statistics import CONTEXT, MAGNITUDES, STATISTICS
 from stream_fmm.align.windows import Window, Windows
+from stream_fmm.features.statistics import CONTEXT, MAGNITUDES, STATISTICS
 
 __all__ = [
     "CONTEXT",

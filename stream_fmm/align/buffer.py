@@ -104,7 +104,7 @@ class SampleBuffer:
         return {"tracks": self._table[:, : len(_STORED)].copy(), "ticks": ticks, "values": values}
 
     @classmethod
-    def from_state(cls, state: State, sensors: int) -> "SampleBuffer":
+    def from_state(cls, state: State, sensors: int) -> SampleBuffer:
         """Restore a buffer; any sensors beyond those stored start empty."""
         buffer = cls(sensors)
         buffer._table[: len(state["tracks"]), : len(_STORED)] = state["tracks"]

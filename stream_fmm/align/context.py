@@ -33,7 +33,7 @@ class Context:
         return {"numbers": self.numbers[1:].copy(), "readings": self.readings[:, :, 1:].copy()}
 
     @classmethod
-    def from_state(cls, state: State, layout: Layout) -> "Context":
+    def from_state(cls, state: State, layout: Layout) -> Context:
         context = cls(layout)
         context.numbers[1:] = state["numbers"]
         context.readings[: len(state["readings"]), :, 1:] = state["readings"]

@@ -10,8 +10,8 @@ import numpy as np
 
 from stream_fmm.align.compiling import Records, exact_kernel, finite_kernel, greater, lesser
 from stream_fmm.align.grid import TICKS_PER_SECOND, exact_edges, seek
-from stream_fmm.align.statistics import OWN, ROUGHNESS
 from stream_fmm.arrays import Floats, Ints
+from stream_fmm.features.statistics import OWN, ROUGHNESS
 
 MEAN, LOW, HIGH, DEVIATION, TREND, FIRST, LAST, FINEST_ROUGHNESS = range(8)
 _OWN = len(OWN)

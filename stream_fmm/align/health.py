@@ -1,8 +1,6 @@
 """How each sensor is doing, judged on the samples' own time."""
 
-from typing import Literal
-
-from typing_extensions import TypedDict
+from typing import Literal, TypedDict
 
 from stream_fmm.align.buffer import SampleBuffer
 from stream_fmm.align.closing import KEPT_SAMPLES

@@ -43,7 +43,7 @@ class History:
         return {"runs": self.runs[:, :depth].copy(), "receipts": self.receipts[self.receipts != 0]}
 
     @classmethod
-    def from_state(cls, state: State, sensors: int) -> "History":
+    def from_state(cls, state: State, sensors: int) -> History:
         history = cls(sensors)
         runs, receipts = state["runs"][:, : history.runs.shape[1]], state["receipts"][:_RECEIPTS]
         history.runs[: len(runs), : runs.shape[1]] = runs

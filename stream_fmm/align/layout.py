@@ -7,8 +7,9 @@ from numbers import Real
 import numpy as np
 
 from stream_fmm.align.grid import TICKS_PER_SECOND, make_grid, to_ticks
-from stream_fmm.align.statistics import statistics_for
 from stream_fmm.errors import InputError
+from stream_fmm.features import Feature
+from stream_fmm.features.statistics import statistics_for
 
 MIN_SECONDS = 1 / TICKS_PER_SECOND
 MAX_LENGTH_SECONDS = 1e9
@@ -38,14 +39,14 @@ class Layout:
         self.hop = hop
         self.grid = make_grid(window, hop)
         self.specs = np.empty(len(periods), _SPEC)
-        names: list[str] = []
+        names: list[Feature] = []
         slow = []
         for index, (sensor, period) in enumerate(periods):
             own, context = statistics_for(window / period)
             reach, far = max(10 * period, window + hop), max(1000 * period, 10 * (window + hop))
             tolerances = map(to_ticks, (HOLD_PERIODS * period, reach, far))
             self.specs[index] = (period, *tolerances, len(names), len(own))
-            names += [f"{sensor} {statistic}" for statistic in own + context]
+            names += [Feature.of(sensor, statistic) for statistic in own + context]
             slow.append(bool(context))
         self.feature_names = tuple(names)
         self.slow_specs = self.specs[slow]

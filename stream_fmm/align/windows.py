@@ -24,13 +24,13 @@ class Table(NamedTuple):
     features: Floats
 
     @classmethod
-    def empty(cls, layout: Layout) -> "Table":
+    def empty(cls, layout: Layout) -> Table:
         by_sensor = np.empty((0, len(layout.sensors)))
         return cls(
             layout, np.empty(0), np.empty(0), by_sensor, by_sensor, np.empty((0, len(layout.feature_names)))
         )
 
-    def rows(self, rows: slice) -> "Table":
+    def rows(self, rows: slice) -> Table:
         return Table(self.layout, *(np.ascontiguousarray(array[rows]) for array in self[1:]))
 
 
@@ -102,7 +102,7 @@ class Windows(list[Window]):
         self += self._tabled
 
     @classmethod
-    def join(cls, parts: Iterable["Windows"]) -> "Windows":
+    def join(cls, parts: Iterable[Windows]) -> Windows:
         """Put one or more results with the same features end to end."""
         return cls(_stack([part._current() for part in parts]))
 
@@ -145,8 +145,8 @@ class Windows(list[Window]):
     @overload
     def __getitem__(self, index: SupportsIndex) -> Window: ...
     @overload
-    def __getitem__(self, index: slice) -> "Windows": ...
-    def __getitem__(self, index: SupportsIndex | slice) -> "Window | Windows":
+    def __getitem__(self, index: slice) -> Windows: ...
+    def __getitem__(self, index: SupportsIndex | slice) -> Window | Windows:
         if isinstance(index, slice):
             return Windows(self._current().rows(index))
         return super().__getitem__(index)

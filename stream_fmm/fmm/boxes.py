@@ -30,7 +30,7 @@ class Boxes(NamedTuple):
     totals: Ints
 
     @classmethod
-    def empty(cls, budget: int, axes: int, dtype: type, last_id: int = 0) -> "Boxes":
+    def empty(cls, budget: int, axes: int, dtype: type, last_id: int = 0) -> Boxes:
         shape: Reals = np.full((3, axes, budget), np.nan, dtype)
         tally, stamps = np.zeros((4, budget), np.float32), np.zeros((2, budget), np.int64)
         return cls(shape, tally, stamps, np.array([0, last_id], np.int64))
@@ -38,7 +38,7 @@ class Boxes(NamedTuple):
     def size(self) -> int:
         return int(self.totals[COUNT])
 
-    def widened(self, axes: int) -> "Boxes":
+    def widened(self, axes: int) -> Boxes:
         extra = ((0, 0), (0, axes - self.shape.shape[1]), (0, 0))
         return Boxes(np.pad(self.shape, extra, constant_values=np.nan), self.tally, self.stamps, self.totals)
 

@@ -6,9 +6,9 @@ features, its envelope. An input's strangeness is its largest gap to that box, i
 
 import numpy as np
 
-from stream_fmm.align.statistics import CONTEXT
 from stream_fmm.archive import State, expect, require
 from stream_fmm.arrays import Floats, Ints, kernel, lean_kernel
+from stream_fmm.features.statistics import CONTEXT
 from stream_fmm.learning.columns import ABSURD, Columns, sensor_and_statistic
 from stream_fmm.learning.memory import Memory
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from stream_fmm.align.statistics import STATISTICS
 from stream_fmm.arrays import Floats
 from stream_fmm.errors import InputError, LimitError
+from stream_fmm.features.statistics import STATISTICS
 from stream_fmm.inputs import MAX_FEATURES, Batch, Rows
 from stream_fmm.learning.parsing import Width, parse_rows
 
@@ -56,7 +56,7 @@ class Columns:
                 if type(row) is not dict or len(row) != width:
                     return None
                 packed += pack(self._format, *values_of(row))
-        except (KeyError, TypeError, struct.error):
+        except KeyError, TypeError, struct.error:
             return None
         return np.ndarray((len(rows), width), _DOUBLE, packed)
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from stream_fmm.align.statistics import CONTEXT, MAGNITUDES
 from stream_fmm.arrays import Floats, Ints, Singles
+from stream_fmm.features.statistics import CONTEXT, MAGNITUDES
 from stream_fmm.learning import axes
 from stream_fmm.learning.columns import sensor_and_statistic
 from stream_fmm.learning.scale import fit_scale, scale_rows

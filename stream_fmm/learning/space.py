@@ -27,12 +27,12 @@ class Space(NamedTuple):
     axes: Singles
 
     @classmethod
-    def empty(cls) -> "Space":
+    def empty(cls) -> Space:
         none = np.zeros((0, 0), np.float32)
         return cls(np.zeros((3, 0)), np.zeros((3, 0), np.float32), np.zeros(0, np.int64), none, none)
 
     @classmethod
-    def from_state(cls, state: State, columns: int) -> "Space":
+    def from_state(cls, state: State, columns: int) -> Space:
         width = len(state["pulse"])
         require(width <= columns and (state["pulse"] < width).all())
         return cls(

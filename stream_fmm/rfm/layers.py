@@ -23,7 +23,7 @@ class Layers(NamedTuple):
     variances: Floats
 
     @classmethod
-    def from_state(cls, state: State, classes: int, features: int) -> "Layers":
+    def from_state(cls, state: State, classes: int, features: int) -> Layers:
         depth = len(state["terms"])
         require((state["rules"] < features).all())
         return cls(

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from service.client import Client
-from service.lineprotocol import Mapping, parse
+from stream_fmm.client import Client
+from stream_fmm.lineprotocol import Mapping, parse
 from tests.cli.running import invoke
 
 DOCS = Path(__file__).parents[2] / "docs"

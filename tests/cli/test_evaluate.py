@@ -2,8 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from service.client import Client
-from service.files.options import FileError
+from stream_fmm.client import Client
+from stream_fmm.files.options import FileError
 from tests.cli.running import invoke
 from tests.files.reading import MARCH_13, write, write_plant
 

@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from service.client import Client
-from service.files import replay
-from service.files.options import FileError
+from stream_fmm.client import Client
+from stream_fmm.files import replay
+from stream_fmm.files.options import FileError
 from tests.cli.running import invoke
 from tests.files.reading import write, write_plant
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 from ray.cluster_utils import Cluster
 
-from service.launch import ServerProcess
+from service.process.launch import ServerProcess
 from tests.cluster.isolation import require_isolation
 from tests.cluster.postgres import query
 from tests.servers import connect

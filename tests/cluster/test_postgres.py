@@ -9,7 +9,7 @@ from pydantic import SecretStr
 
 from service.cluster.epochs import Fenced, prepare_store
 from service.cluster.postgres import PostgresDatabase
-from service.errors import StoreError
+from service.messages.errors import StoreError
 from service.store.schema import EXPIRED, HISTORY, MODELS
 from stream_fmm.errors import InputError
 from tests.cluster.postgres import PORT, query

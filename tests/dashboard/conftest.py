@@ -3,7 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from service.client import Client
+from stream_fmm.client import Client
 
 QUIET_FLAGS = [
     "--disable-gpu",

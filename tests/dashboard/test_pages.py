@@ -2,7 +2,7 @@ import subprocess
 
 from playwright.sync_api import expect
 
-from service.client import Client
+from stream_fmm.client import Client
 from tests.dashboard.rig import LEAK, Rig, card, drag, point_at, save_label
 
 TOKEN = "correct-horse-battery-staple"

@@ -9,9 +9,9 @@ import time
 import psutil
 import pytest
 
-from service.client import Client
 from service.demo.plant import MODEL
 from service.demo.simulator import FAULTS
+from stream_fmm.client import Client
 
 
 @pytest.fixture

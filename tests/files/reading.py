@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from service.files.options import Options
-from service.files.recording import open_recording
+from stream_fmm.files.options import Options
+from stream_fmm.files.recording import open_recording
 
 MARCH_13 = 1_710_338_400  # 2024-03-13 14:00:00 UTC
 DATA = Path(__file__).parents[3] / "shared" / "data"

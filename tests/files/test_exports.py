@@ -5,8 +5,8 @@ from datetime import datetime
 import polars as pl
 import pytest
 
-from service.files.options import FileError
-from service.files.recording import open_recording
+from stream_fmm.files.options import FileError
+from stream_fmm.files.recording import open_recording
 from tests.files.reading import DATA, needs_data, read
 
 pytestmark = needs_data

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from service.files.episodes import Episode, flatten
-from service.files.options import FileError
+from stream_fmm.files.episodes import Episode, flatten
+from stream_fmm.files.options import FileError
 from tests.files.reading import MARCH_13
 
 SAMPLES = "time,x\n" + "".join(f"{time},1\n" for time in range(30))

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from service.files.options import FileError
-from service.files.survey import default_window
+from stream_fmm.files.options import FileError
+from stream_fmm.files.survey import default_window
 
 
 def table(header, *rows):

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from service.files.blocks import Block
-from service.files.recording import open_recording
-from service.files.spool import Spool
-from service.files.steps import steps
-from service.files.tables import text
+from stream_fmm.files.blocks import Block
+from stream_fmm.files.recording import open_recording
+from stream_fmm.files.spool import Spool
+from stream_fmm.files.steps import steps
+from stream_fmm.files.tables import text
 from tests.files.reading import read, write_plant
 
 

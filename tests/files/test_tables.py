@@ -3,8 +3,8 @@
 import polars as pl
 import pytest
 
-from service.files.options import FileError
-from service.files.tables import parquet, text
+from stream_fmm.files.options import FileError
+from stream_fmm.files.tables import parquet, text
 
 CLEAN = "time,flow,heat\n0,1234.5,-0.25\n1,2.5,7\n2,3.5,8\n"
 SAMPLES = {

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from service.files.cells import dates
-from service.files.options import FileError
-from service.files.tables import text
+from stream_fmm.files.cells import dates
+from stream_fmm.files.options import FileError
+from stream_fmm.files.tables import text
 from tests.files.reading import MARCH_13
 
 MOMENTS = [datetime.fromtimestamp(MARCH_13 + seconds, UTC) for seconds in (0, 60, 39_600)]

@@ -5,7 +5,7 @@ from influxdb_client import InfluxDBClient, Point
 from influxdb_client.client.write_api import SYNCHRONOUS
 from influxdb_client.rest import ApiException
 
-from service.client import Client
+from stream_fmm.client import Client
 
 START = 1_700_000_000
 SENSORS = {"flow rate": 1, "a,b=c": 1, "open": 1}

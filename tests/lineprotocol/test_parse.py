@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from influxdb_client import Point
 
-from service.lineprotocol import Mapping, parse, scan
-from service.lineprotocol.kernels import NO_TIMESTAMP
 from stream_fmm.errors import InputError, LimitError
+from stream_fmm.lineprotocol import Mapping, parse, scan
+from stream_fmm.lineprotocol.kernels import NO_TIMESTAMP
 from tests.lineprotocol import reference
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)

@@ -8,7 +8,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from service.launch import ServerProcess
+from service.process.launch import ServerProcess
 from service.store.schema import VERSION
 from service.store.sqlite import FILE_NAME
 from tests.servers import connect

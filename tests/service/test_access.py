@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from service.api.access import Access
+from service.inputs.http.access import Access
 from service.settings import Settings
 from stream_fmm.errors import InputError
 from tests.servers import connect

@@ -9,11 +9,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from service import commands
-from service.errors import NotFound, StoreError, Unavailable
+from service.messages import commands
+from service.messages.errors import NotFound, StoreError, Unavailable
+from service.messages.samples import Samples
 from service.runtime import housekeeping, timers
 from service.runtime.hub import Hub
-from service.samples import Samples
 from service.settings import Settings
 from service.store.sqlite import SQLiteDatabase
 from stream_fmm.model import Model

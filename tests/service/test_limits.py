@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from service.launch import ServerProcess
+from service.process.launch import ServerProcess
 from service.settings import Settings
 from tests.servers import connect
 from tests.service.rig import Rig, ok, readings, refused

@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from service.errors import StoreError
-from service.launch import LaunchError, ServerProcess
-from service.server import open_owner
+from service.messages.errors import StoreError
+from service.process.launch import LaunchError, ServerProcess
+from service.process.server import open_owner
 from service.settings import Settings
 from service.store.sqlite import FILE_NAME
 from tests.servers import connect

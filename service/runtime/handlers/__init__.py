@@ -1,5 +1,7 @@
-"""What each command does, one module for each subject."""
+"""What each command does, one module for each subject. Importing a module registers its handlers."""
 
-from service.runtime.handlers import events, labels, models, rows, samples, streams, timeline
+import pkgutil
+from importlib import import_module
 
-__all__ = ["events", "labels", "models", "rows", "samples", "streams", "timeline"]
+for _module in pkgutil.iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")

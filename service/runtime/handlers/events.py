@@ -1,7 +1,7 @@
 """Alarms and predictions for listeners. They are read from the store, so ingestion never waits for anyone."""
 
-from service.commands import Cursor, Events, GetCursor, ListAlarms, ReadEvents
-from service.errors import NotFound
+from service.messages.commands import Cursor, Events, GetCursor, ListAlarms, ReadEvents
+from service.messages.errors import NotFound
 from service.runtime.replies import to_json
 from service.runtime.turn import Later, Turn, handles
 from service.store import records, windows

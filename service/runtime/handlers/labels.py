@@ -3,8 +3,8 @@
 import math
 from itertools import chain
 
-from service.commands import AddLabel, ChangeLabel, DeleteLabel, ListLabels
-from service.errors import NotFound
+from service.messages.commands import AddLabel, ChangeLabel, DeleteLabel, ListLabels
+from service.messages.errors import NotFound
 from service.runtime import spans
 from service.runtime.handlers.rows import check_room
 from service.runtime.handlers.streams import find_or_draft, keep_if_new
@@ -12,12 +12,12 @@ from service.runtime.replies import to_json
 from service.runtime.stream import Stream
 from service.runtime.teaching import Lesson, note_history, teach, unteach
 from service.runtime.turn import Later, Turn, handles
-from service.schemas.replies import LabelPage
 from service.store import labels
 from service.store.chunks import Chunk
 from service.store.labels import Span
 from service.store.schema import LABELS
 from stream_fmm.errors import InputError, LimitError
+from stream_fmm.replies import LabelPage
 
 _BEYOND_RETENTION = (
     "part of the range is past retention: its windows are no longer stored, except some that were labelled"

@@ -1,16 +1,16 @@
 """Setting up, showing, moving and deleting a model."""
 
-from service import commands
-from service.errors import Conflict
+from service.messages import commands
+from service.messages.errors import Conflict
 from service.runtime.replies import to_json
 from service.runtime.teaching import note_history, present
 from service.runtime.turn import Later, Turn, handles
-from service.schemas.replies import History, RuleList
 from service.store import records
 from service.store.schema import TABLES
 from stream_fmm.errors import LimitError
 from stream_fmm.inputs import MAX_FEATURES
 from stream_fmm.model import Model, Sensor
+from stream_fmm.replies import History, RuleList
 
 _START_AGAIN = "to change that, delete the model or use another name"
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pydantic_core
 
-from service.commands import Learn, Predict
+from service.messages.commands import Learn, Predict
 from service.runtime.replies import json_list, to_json
 from service.runtime.teaching import note_history
 from service.runtime.turn import Turn, handles

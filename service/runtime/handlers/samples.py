@@ -4,16 +4,16 @@ import asyncio
 from collections import Counter
 from contextlib import suppress
 
-from service.commands import Ingest, IngestMany
+from service.messages.commands import Ingest, IngestMany
+from service.messages.samples import Samples
 from service.runtime.handlers.streams import find_or_draft, keep_if_new, require_sensors
 from service.runtime.replies import to_json
 from service.runtime.stream import Stream
 from service.runtime.turn import Turn, handles
 from service.runtime.windows import settle
-from service.samples import Samples
-from service.schemas.replies import SampleCounts, WriteReport
 from stream_fmm.align import Ingested
 from stream_fmm.errors import LimitError
+from stream_fmm.replies import SampleCounts, WriteReport
 
 _INLINE_NUMBERS = 100_000
 _STREAMS_BETWEEN_PAUSES = 16

@@ -3,16 +3,16 @@
 import heapq
 from itertools import islice
 
-from service.commands import DeleteStream, ExplainWindow, GetStream, ListPredictions, ListStreams
-from service.errors import Conflict, NotFound
+from service.messages.commands import DeleteStream, ExplainWindow, GetStream, ListPredictions, ListStreams
+from service.messages.errors import Conflict, NotFound
 from service.runtime.replies import to_json
 from service.runtime.spans import TOLERANCE
 from service.runtime.stream import Stream
 from service.runtime.turn import Later, Turn, handles
-from service.schemas.replies import PredictionPage, StreamPage, WindowExplanation
 from service.store.chunks import Chunk
 from service.store.schema import EXPIRED, STREAMS, WINDOWS
 from stream_fmm.errors import LimitError
+from stream_fmm.replies import PredictionPage, StreamPage, WindowExplanation
 
 _INLINE_STREAMS = 32
 _TODAYS_RULES = (

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.commands import GetTimeline
+from service.messages.commands import GetTimeline
 from service.runtime.replies import to_json
 from service.runtime.turn import Later, Turn, handles
-from service.schemas.replies import Band, Timeline
 from service.store.windows import StoredWindows
 from stream_fmm.arrays import Floats
 from stream_fmm.inputs import Label
+from stream_fmm.replies import Band, Timeline
 
 _MOST_WINDOWS = 50_000
 

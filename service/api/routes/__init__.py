@@ -1,1 +1,0 @@
-"""The routes. Each parses its request, gives the owner one command, and replies."""

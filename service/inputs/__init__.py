@@ -1,0 +1,1 @@
+"""The ways in which samples, labels and questions arrive."""

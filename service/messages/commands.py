@@ -1,0 +1,237 @@
+"""The one interface between the routes and whoever owns the models.
+
+Commands, results and errors are plain values that can be pickled, so an owner may live in another process.
+A result of type `bytes` is the finished reply: JSON, except for `Export`.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from service.messages.samples import Samples
+from stream_fmm.inputs import Label
+from stream_fmm.replies import ModelSummary
+
+Result = TypeVar("Result")
+
+
+class Command[Result]:
+    """Something that one model is asked to do or tell."""
+
+
+class Write(Command[bytes]):
+    """A command that changes its model."""
+
+
+class Retry(NamedTuple):
+    """Digests of an Idempotency-Key and of the request that carried it."""
+
+    key: bytes
+    request: bytes
+
+
+class ModelStatus(NamedTuple):
+    """A model's summary, and what it has done since it was loaded."""
+
+    summary: ModelSummary
+    activity: dict[str, int]
+
+
+class Owner(Protocol):
+    """Runs each model's commands one at a time."""
+
+    async def call(self, model: str, command: Command[Result], retry: Retry | None = None) -> Result:
+        """Return only once every effect that the result reflects is on disk."""
+
+    async def models(self) -> list[ModelStatus]:
+        """Every model, in any order."""
+
+    async def check(self) -> None:
+        """Raise `Unavailable` unless writes can be accepted."""
+
+    async def close(self) -> None:
+        """Finish what was accepted, and let go of the store."""
+
+
+@dataclass
+class Configure(Write):
+    """Create the model, or add sensors to it. Each sensor is a period and a unit."""
+
+    sensors: dict[str, tuple[float, str | None]]
+    window: float | None
+    hop: float | None
+    max_wait: float | None
+
+
+@dataclass
+class Import(Write):
+    data: bytes
+
+
+class Export(Command[bytes]):
+    pass
+
+
+class GetModel(Command[bytes]):
+    pass
+
+
+class GetStatus(Command[ModelStatus]):
+    pass
+
+
+class DeleteModel(Write):
+    pass
+
+
+@dataclass
+class GetRules(Command[bytes]):
+    limit: int | None
+
+
+class GetImbalance(Command[bytes]):
+    pass
+
+
+class GetScores(Command[bytes]):
+    pass
+
+
+class GetHistory(Command[bytes]):
+    pass
+
+
+@dataclass
+class Learn(Write):
+    rows: list[dict[str, Any]]
+    labels: list[Label]
+
+
+@dataclass
+class Predict(Command[bytes]):
+    """`single` asks for one prediction in place of a list."""
+
+    rows: list[dict[str, Any]]
+    single: bool
+    explain: bool
+
+
+@dataclass
+class Ingest(Write):
+    stream: str
+    samples: Samples
+    complete_until: float | None
+
+
+@dataclass
+class IngestMany(Write):
+    """Samples of many streams, with the lines that could not be read. The reply is `WriteReport`."""
+
+    streams: dict[str, Samples]
+    unreadable: int
+
+
+@dataclass
+class ListStreams(Command[bytes]):
+    after: str | None
+    limit: int
+
+
+@dataclass
+class GetStream(Command[bytes]):
+    stream: str
+
+
+@dataclass
+class DeleteStream(Write):
+    stream: str
+
+
+@dataclass
+class ListPredictions(Command[bytes]):
+    stream: str
+    start: float
+    end: float
+    after: float
+    limit: int
+
+
+@dataclass
+class GetTimeline(Command[bytes]):
+    """With no `start`, the newest `points` windows up to `end`."""
+
+    stream: str
+    start: float | None
+    end: float
+    points: int
+
+
+@dataclass
+class ExplainWindow(Command[bytes]):
+    stream: str
+    end: float
+
+
+@dataclass
+class AddLabel(Write):
+    stream: str
+    start: float
+    end: float | None
+    label: Label
+
+
+@dataclass
+class ChangeLabel(Write):
+    """`fields` holds any of `start`, `end` and `label`."""
+
+    stream: str
+    id: int
+    fields: dict[str, Any]
+
+
+@dataclass
+class DeleteLabel(Write):
+    stream: str
+    id: int
+
+
+@dataclass
+class ListLabels(Command[bytes]):
+    stream: str
+    start: float
+    end: float
+    after: int
+    limit: int
+
+
+@dataclass
+class ListAlarms(Command[bytes]):
+    stream: str | None
+    limit: int
+
+
+class Cursor(NamedTuple):
+    """How far a listener has read in one model's alarms and windows."""
+
+    model: int
+    alarm: int
+    window: int
+
+
+class Events(NamedTuple):
+    """Predictions as JSON, alarms as their id and JSON, and where to go on. `more` says to ask again now."""
+
+    predictions: list[bytes]
+    alarms: list[tuple[int, bytes]]
+    cursor: Cursor
+    more: bool
+
+
+class GetCursor(Command[Cursor]):
+    pass
+
+
+@dataclass
+class ReadEvents(Command[Events]):
+    cursor: Cursor
+    stream: str | None
+    predictions: bool

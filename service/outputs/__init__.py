@@ -1,0 +1,1 @@
+"""The ways in which answers, alarms and figures leave."""

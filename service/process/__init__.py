@@ -1,0 +1,1 @@
+"""Starting, warming up and stopping a server process."""

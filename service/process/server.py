@@ -1,0 +1,135 @@
+"""Starts the server, and stops it cleanly."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import socket
+import sys
+from typing import TYPE_CHECKING, Any
+
+import uvicorn
+import uvloop
+
+from service.cluster import require_extra
+from service.inputs.http.access import Access
+from service.messages.errors import StoreError
+from service.settings import Settings
+from stream_fmm.errors import InputError
+
+if TYPE_CHECKING:
+    from service.messages.commands import Owner
+
+_log = logging.getLogger(__name__)
+
+_DRAIN_SECONDS = 8
+_KEEP_ALIVE_SECONDS = 75
+
+# The committing thread needs the interpreter lock for an instant after each statement. At the default of 5 ms
+# it would spend most of a commit waiting for it.
+_SWITCH_SECONDS = 0.0005
+
+
+def serve(**values: Any) -> None:
+    """Run until SIGTERM or SIGINT. The arguments are fields of `Settings`, and override the environment."""
+    settings = Settings(**values)
+    start_logging()
+    access = Access(settings)
+    tune_process()
+    with _bind(settings.host, settings.port) as listener:
+        uvloop.run(_run(settings, access, listener))
+
+
+def start_logging() -> None:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+
+
+def tune_process() -> None:
+    """For any process that owns models. It must come before numpy is imported, hence the late imports."""
+    # More threads only slow down matrices this small, and would make sums depend on the machine.
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ[variable] = "1"
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.set_threshold(20_000, 10, 100)
+
+
+async def open_owner(settings: Settings) -> Owner:
+    if settings.ray is not None:
+        require_extra()
+        from service.cluster.pool import Pool
+
+        return await Pool.open(settings)
+
+    from service.process.warmup import warm_up
+    from service.runtime.hub import Hub
+    from service.store.sqlite import SQLiteDatabase
+
+    try:
+        hub = await Hub.open(settings, SQLiteDatabase(settings.data_dir))
+    except StoreError as error:
+        raise StoreError(
+            f"the store in {settings.data_dir} was refused and left as it is: {error}"
+        ) from error
+    warm_up()
+    return hub
+
+
+async def _run(settings: Settings, access: Access, listener: socket.socket) -> None:
+    from service.inputs.http.app import create_app
+    from service.inputs.http.call import Front
+
+    front = Front(settings, await open_owner(settings))
+    try:
+        config = uvicorn.Config(
+            create_app(front, access),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=_DRAIN_SECONDS,
+        )
+        await _Server(config, front.closing).serve([listener])
+    finally:
+        await front.owner.close()
+    _log.info("Stopped")
+
+
+class _Server(uvicorn.Server):
+    """Says where it listens, and ends the event streams, which would otherwise hold up a stop."""
+
+    def __init__(self, config: uvicorn.Config, closing: asyncio.Event) -> None:
+        super().__init__(config)
+        self._closing = closing
+        # Uvicorn raises the signal again once it has drained. That must not end the process yet.
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self.handle_exit)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        gc.freeze()
+        for listener in sockets or ():
+            host, port = listener.getsockname()[:2]
+            print(f"Listening on http://{f'[{host}]' if ':' in host else host}:{port}", flush=True)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._closing.set()
+        await super().shutdown(sockets)
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    """Bound before the slow part of the start, so that a port in use is reported at once."""
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except OSError as error:
+        listener.close()
+        raise InputError(
+            f"cannot listen on {host}:{port} ({error.strerror}): choose another --port or --host"
+        ) from None
+    return listener
