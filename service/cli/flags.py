@@ -3,6 +3,7 @@
 import functools
 import inspect
 import math
+from annotationlib import Format
 from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
@@ -78,7 +79,11 @@ def reads_a_file(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the reading flags, which it receives together as `options`."""
     flags = inspect.signature(_reading).parameters
     own = [
-        parameter for name, parameter in inspect.signature(command).parameters.items() if name != "options"
+        parameter
+        for name, parameter in inspect.signature(
+            command, annotation_format=Format.FORWARDREF
+        ).parameters.items()
+        if name != "options"
     ]
 
     @functools.wraps(command)
