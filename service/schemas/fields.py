@@ -2,16 +2,31 @@
 
 import math
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 from urllib.parse import unquote
 
-from pydantic import AfterValidator, BeforeValidator, Field, GetPydanticSchema, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    WithJsonSchema,
+    with_config,
+)
 from pydantic_core import CoreSchema, core_schema
 
 from stream_fmm.inputs import Label
 
 LONGEST_NAME = 256
 LARGEST_ID = 2**63 - 1
+
+closed = with_config(ConfigDict(extra="forbid"))
+"""Refuses an unknown field, as it is likely a misspelling."""
+
+_Item = TypeVar("_Item")
+Items = Annotated[list[_Item], Field(fail_fast=True)]
+"""Stops at the first fault, so that a long list of them costs nothing."""
 
 _TIME_FORMS = "give epoch seconds, or RFC 3339 text with an offset, such as 2026-03-01T14:02:00Z"
 _TIME_SCHEMA: dict[str, Any] = {"anyOf": [{"type": "number"}, {"type": "string", "format": "date-time"}]}

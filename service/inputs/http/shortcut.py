@@ -10,7 +10,7 @@ from starlette.responses import Response
 
 from service.inputs.http.call import Call
 from service.inputs.http.routes.rows import learn, predict
-from service.inputs.http.routes.streams import post_samples
+from service.inputs.http.routes.samples import post_samples
 from service.schemas.fields import path_name
 
 

@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from service.inputs.http.call import ThisCall
 from service.inputs.http.openapi import raw_body
-from service.inputs.http.routes.streams import check_sample_count
+from service.inputs.http.routes.samples import check_sample_count
 from service.messages import commands
 from service.messages.errors import TooLarge
 from service.messages.samples import Samples

@@ -10,7 +10,8 @@ from service.inputs.http.call import ModelName, Parser, ThisCall
 from service.inputs.http.openapi import json_body
 from service.messages import commands
 from service.messages.errors import TooLarge
-from service.schemas.requests import Items, LearnBody, PredictBody
+from service.schemas.fields import Items
+from service.schemas.rows import LearnBody, PredictBody
 from stream_fmm.replies import Learned
 from stream_fmm.results import Prediction
 
