@@ -24,6 +24,7 @@ _ORDERS: dict[str, Callable[[str], object]] = {
     "test-runs-last": lambda name: (name.endswith("_te"), name),
 }
 _SLACK = 1e-6
+NORMAL = "normal"
 
 
 class Episode(NamedTuple):
@@ -33,6 +34,8 @@ class Episode(NamedTuple):
     end: float
     label: str
     samples: Samples
+    commissioning: bool
+    """The first half of a healthy first episode. It is not scored."""
 
     def holds(self, starts: Floats, ends: Floats) -> np.ndarray:
         return (starts >= self.start - _SLACK) & (ends <= self.end + _SLACK)
@@ -48,27 +51,36 @@ class Lesson(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Task:
+    """Its healthy class, if it has one, is named `NORMAL`."""
+
     name: str
+    uses: list[str]
     periods: dict[str, float]
     window: float
     hop: float
     streams: list[list[Episode]]
 
 
+def load_tasks(folder: Path, *uses: str) -> list[Task]:
+    """Those marked for any of the uses, which by default are the two that send every label."""
+    specs = tomllib.loads((folder / "tasks.toml").read_text())
+    wanted = set(uses or ("naming", "states"))
+    return [load_task(folder, name) for name, spec in specs.items() if wanted & set(spec["uses"])]
+
+
 @cache
-def load_tasks(folder: Path) -> list[Task]:
-    tasks = []
-    for name, spec in tomllib.loads((folder / "tasks.toml").read_text()).items():
-        samples = pl.read_parquet(folder / spec["data"] / "samples.parquet").sort("time")
-        labels = pl.read_parquet(folder / spec["data"] / spec["labels"]).sort("start")
-        gaps = samples.select("sensor", gap=pl.col("time").diff().over("stream", "sensor"))
-        periods = dict(sorted(gaps.group_by("sensor").agg(pl.col("gap").median()).rows()))
-        streams = [
-            _episodes(samples.filter(stream=stream), labels.filter(stream=stream))
-            for stream in sorted(samples["stream"].unique(), key=_ORDERS[spec["order"]])
-        ]
-        tasks.append(Task(name, periods, spec["window"], spec["hop"], streams))
-    return tasks
+def load_task(folder: Path, name: str) -> Task:
+    spec = tomllib.loads((folder / "tasks.toml").read_text())[name]
+    samples = pl.read_parquet(folder / spec["data"] / "samples.parquet").sort("time")
+    labels = pl.read_parquet(folder / spec["data"] / spec["labels"]).sort("start")
+    labels = labels.with_columns(pl.col("label").cast(pl.String).replace(spec.get("normal", NORMAL), NORMAL))
+    gaps = samples.select("sensor", gap=pl.col("time").diff().over("stream", "sensor"))
+    periods = dict(sorted(gaps.group_by("sensor").agg(pl.col("gap").median()).rows()))
+    streams = [
+        _episodes(samples.filter(stream=stream), labels.filter(stream=stream))
+        for stream in sorted(samples["stream"].unique(), key=_ORDERS[spec["order"]])
+    ]
+    return Task(name, spec["uses"], periods, spec["window"], spec["hop"], streams)
 
 
 def _episodes(samples: pl.DataFrame, labels: pl.DataFrame) -> list[Episode]:
@@ -78,6 +90,9 @@ def _episodes(samples: pl.DataFrame, labels: pl.DataFrame) -> list[Episode]:
             ranges[-1][1] = end
         else:
             ranges.append([start, end, label])
+    start, end, first = ranges[0]
+    if first == NORMAL:
+        ranges[:1] = [start, (start + end) / 2, NORMAL], [(start + end) / 2, end, NORMAL]
     series = {
         sensor: (part["time"].to_numpy().astype(float), part["value"].to_numpy().astype(float))
         for (sensor,), part in samples.partition_by("sensor", as_dict=True).items()
@@ -86,7 +101,7 @@ def _episodes(samples: pl.DataFrame, labels: pl.DataFrame) -> list[Episode]:
     for start, end, label in ranges:
         cuts = {sensor: slice(*np.searchsorted(t, [sent, end])) for sensor, (t, _) in series.items()}
         due = {sensor: (t[cuts[sensor]], v[cuts[sensor]]) for sensor, (t, v) in series.items()}
-        episodes.append(Episode(start, end, label, due))
+        episodes.append(Episode(start, end, label, due, commissioning=not episodes and first == NORMAL))
         sent = end
     return episodes
 
