@@ -1,18 +1,20 @@
 """What a model says: plain dictionaries, ready for JSON."""
 
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from stream_fmm.inputs import Label
 
+type Status = Literal["learning", "normal", "fault", "unknown"]
+
 
 class Condition(TypedDict):
-    """The range of one feature that a rule has seen, in the sensor's unit."""
+    """The range in which one feature must lie, ends included, in the sensor's unit. None is no bound."""
 
     feature: str
     sensor: str
     unit: str | None
-    low: float
-    high: float
+    low: float | None
+    high: float | None
 
 
 class Rule(TypedDict):
@@ -22,6 +24,8 @@ class Rule(TypedDict):
     label: Label | None
     support: int
     confidence_factor: float
+    precision: float
+    coverage: float
     conditions: list[Condition]
     text: str
 
@@ -68,6 +72,9 @@ class Prediction(TypedDict):
     novel: bool
     rule: int | None
     rare: RareAlert | None
+    anomaly: NotRequired[float | None]
+    status: NotRequired[Status]
+    sensors: NotRequired[list[str]]
     explanation: NotRequired[Explanation]
 
 

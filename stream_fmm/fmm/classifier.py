@@ -147,6 +147,9 @@ class FPRFMMClassifier(Learner):
     def _probabilities(self, table: Floats) -> Floats:
         return self._network.answer(table, _NO_RULES)
 
+    def _scores(self, table: Floats) -> Floats:
+        return self._network.scores(table)
+
     def answer_rows(self, rows: Rows, explain: bool = False, units: Units | None = None) -> list[Prediction]:
         """The full prediction for each row. A novel input's confidence is cut to less than half."""
         table = self._columns.table(rows)

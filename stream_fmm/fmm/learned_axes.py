@@ -75,12 +75,17 @@ class LearnedAxes(Network):
         sensitivity = np.array([self._gammas.get(name, 1.0) for name in names], np.float32)
         labelled = labels != UNLABELLED
         if labelled.all() or not labelled.any():
-            return fit_space(values, np.maximum(labels, 0), names, sensitivity, principal=True)
-        space, _ = fit_space(values[labelled], labels[labelled], names, sensitivity, principal=True)
+            return fit_space(values, np.maximum(labels, 0), self._columns.typed, sensitivity, principal=True)
+        space, _ = fit_space(
+            values[labelled], labels[labelled], self._columns.typed, sensitivity, principal=True
+        )
         return space, place_rows(tuple(space), values)
 
     def answer(self, table: Floats, rules: Ints) -> Floats:
         return _answer_rows(self._parts, table, rules)
+
+    def scores(self, table: Floats) -> Floats:
+        return np.log(self.answer(table, np.zeros(0, np.int64)) + 1e-300) / self._tuning[_SHARPNESS]
 
     def strongest(self, row: Floats) -> Strongest:
         memberships = np.empty(self.boxes.size(), np.float32)

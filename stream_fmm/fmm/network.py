@@ -3,6 +3,8 @@
 import abc
 from typing import NamedTuple
 
+import numpy as np
+
 from stream_fmm.archive import State
 from stream_fmm.arrays import Floats, Ints, kernel
 from stream_fmm.fmm.boxes import COUNT, HITS, ID, LABEL, WINS, Boxes, Reals, add_box
@@ -36,6 +38,9 @@ class Network(abc.ABC):
     @abc.abstractmethod
     def answer(self, table: Floats, rules: Ints) -> Floats:
         """The probabilities of each row. If `rules` is not empty, it gets the id of each row's deciding rule."""
+
+    def scores(self, table: Floats) -> Floats:
+        return np.log(self.answer(table, np.zeros(0, np.int64)))
 
     @abc.abstractmethod
     def strongest(self, row: Floats) -> Strongest: ...

@@ -8,8 +8,7 @@ import numpy as np
 
 from stream_fmm.archive import State, expect, require
 from stream_fmm.arrays import Floats, Ints, kernel, lean_kernel
-from stream_fmm.features.statistics import CONTEXT
-from stream_fmm.learning.columns import ABSURD, Columns, sensor_and_statistic
+from stream_fmm.learning.columns import ABSURD, Columns
 from stream_fmm.learning.memory import Memory
 
 _DEPTH = 3
@@ -38,7 +37,7 @@ class Envelopes:
         self._extremes = np.full((classes, 2 * _DEPTH, len(columns)), np.inf)
         self._extremes[:, _HIGHS:] = -np.inf
         # Context looks strange for a while after any change of state, so it is given room without end.
-        context = [sensor_and_statistic(name)[1] in CONTEXT for name in columns.names]
+        context = [feature.context for feature in columns.typed]
         self._extremes[:, :, context] *= -1
         self._counts = np.zeros(classes, np.int64)
         _widen_by_rows(self._extremes, self._counts, memory.values, memory.labels.copy())

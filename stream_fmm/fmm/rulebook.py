@@ -7,11 +7,11 @@ import numpy as np
 
 from stream_fmm.arrays import Floats, Ints
 from stream_fmm.fmm import wording
-from stream_fmm.fmm.boxes import ID, LABEL, SUPPORT
+from stream_fmm.fmm.boxes import HITS, ID, LABEL, SUPPORT, WINS
 from stream_fmm.fmm.network import Network
 from stream_fmm.fmm.pruning import confidence_factors
 from stream_fmm.inputs import Label
-from stream_fmm.learning.columns import ABSURD, Columns, sensor_and_statistic
+from stream_fmm.learning.columns import ABSURD, Columns
 from stream_fmm.learning.memory import UNLABELLED, Memory
 from stream_fmm.results import Condition, Driver, Explanation, Prediction, Rule
 
@@ -39,7 +39,7 @@ class Rulebook:
         self._network, self._memory, self._columns = network, memory, columns
         self._classes, self._units = classes, units
         self._commonest: list[int] = np.argsort(np.negative(counts), kind="stable").tolist()
-        parts = [sensor_and_statistic(name) for name in columns.names]
+        parts = [(f.sensor, f.statistic) for f in columns.typed]
         numbers = {
             sensor: number for number, sensor in enumerate(dict.fromkeys(sensor for sensor, _ in parts))
         }
@@ -78,6 +78,11 @@ class Rulebook:
             label=label,
             support=int(boxes.tally[SUPPORT, box]),
             confidence_factor=float(self._factors[box]),
+            precision=float((boxes.tally[HITS, box] + 1) / (boxes.tally[WINS, box] + 2)),
+            coverage=float(
+                boxes.tally[SUPPORT, box]
+                / max(np.sum(self._memory.labels == index), boxes.tally[SUPPORT, box])
+            ),
             conditions=conditions,
             text=wording.rule(conditions, label),
         )

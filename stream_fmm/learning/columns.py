@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Hashable, Iterator, Sequence
-from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from stream_fmm.arrays import Floats
 from stream_fmm.errors import InputError, LimitError
-from stream_fmm.features.statistics import STATISTICS
+from stream_fmm.features.feature import Feature, name_from_state, name_state
 from stream_fmm.inputs import MAX_FEATURES, Batch, Rows
 from stream_fmm.learning.parsing import Width, parse_rows
 
@@ -19,13 +18,11 @@ ABSURD = 1e100
 """Values of this size or more count as missing."""
 
 
-@lru_cache(4 * MAX_FEATURES, typed=True)
-def sensor_and_statistic(name: Hashable) -> tuple[str, str]:
-    """Split "flow mean" into its parts. Any other feature is its own sensor."""
+def typed(name: Hashable) -> Feature:
+    """What a column measures. A plain name is a sensor of its own, however it is spelled."""
     if isinstance(name, Width):
-        return sensor_and_statistic(name.feature)[0], "width"
-    sensor, _, statistic = str(name).rpartition(" ")
-    return (sensor, statistic) if sensor and statistic in STATISTICS else (str(name), "")
+        return Feature(typed(name.feature).sensor, "width", "magnitude")
+    return name if isinstance(name, Feature) else Feature(str(name), "")
 
 
 class Columns:
@@ -33,6 +30,7 @@ class Columns:
 
     def __init__(self, intervals: bool) -> None:
         self.names: list[Hashable] = []
+        self.typed: list[Feature] = []
         self.index: dict[Hashable, int] = {}
         self._intervals = intervals
         self._register([])
@@ -43,7 +41,7 @@ class Columns:
     def table(self, rows: Rows) -> Floats:
         """Lay rows out by column. Unknown features are left out."""
         plain = self.plain_table(rows)
-        return self._arrange(_as_batch(rows)) if plain is None else plain
+        return self._arrange(as_batch(rows)) if plain is None else plain
 
     def plain_table(self, rows: Rows) -> Floats | None:
         """The quick way, for dicts that hold a number for each column and nothing else."""
@@ -68,7 +66,11 @@ class Columns:
         plain = self.plain_table(rows)
         if plain is not None:
             return iter([plain])
-        batch = _as_batch(rows)
+        batch = as_batch(rows)
+        return self._pieces(batch, self.arrivals(batch))
+
+    def arrivals(self, batch: Batch) -> dict[int, set[Hashable]]:
+        """The new columns that a batch brings, by the row that first has them. Raises if they are too many."""
         arrivals: dict[int, set[Hashable]] = {0: set()}
         for column, name in enumerate(batch.names):
             if name not in self.index and (present := np.isfinite(batch.values[:, column])).any():
@@ -80,7 +82,12 @@ class Columns:
         total = len(self.names) + sum(map(len, arrivals.values()))
         if total > MAX_FEATURES:
             raise LimitError(f"the model would have {total} features and the limit is {MAX_FEATURES}")
-        return self._pieces(batch, arrivals)
+        return arrivals
+
+    def admit_whole(self, batch: Batch) -> Floats:
+        """Add all of a batch's new columns at once, and lay it out."""
+        self._register(sorted(set().union(*self.arrivals(batch).values()), key=repr))
+        return self._arrange(batch)
 
     def _pieces(self, batch: Batch, arrivals: dict[int, set[Hashable]]) -> Iterator[Floats]:
         starts = sorted(arrivals)
@@ -93,6 +100,7 @@ class Columns:
         for name in names:
             self.index[name] = len(self.names)
             self.names.append(name)
+            self.typed.append(typed(name))
         self.widths = {self.index[n.feature]: i for i, n in enumerate(self.names) if isinstance(n, Width)}
         self._format = f"{len(self.names)}d"
         self._values_of = itemgetter(*self.names or [None])
@@ -126,11 +134,18 @@ class Columns:
         for name in self.names:
             if not isinstance(name, str | int | Width):
                 raise InputError(f"to save a model, name features by text or whole numbers, unlike {name!r}")
-        return [[name.feature] if isinstance(name, Width) else name for name in self.names]
+        return [
+            [name_state(name.feature)] if isinstance(name, Width) else name_state(name) for name in self.names
+        ]
 
     def restore(self, state: list[Any]) -> None:
-        self._register([Width(*name) if isinstance(name, list) else name for name in state])
+        self._register(
+            [
+                Width(name_from_state(*name)) if isinstance(name, list) else name_from_state(name)
+                for name in state
+            ]
+        )
 
 
-def _as_batch(rows: Rows) -> Batch:
+def as_batch(rows: Rows) -> Batch:
     return rows if isinstance(rows, Batch) else parse_rows(rows)

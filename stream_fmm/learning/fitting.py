@@ -1,6 +1,6 @@
 """Fit a space to the rows in memory."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -9,9 +9,8 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from stream_fmm.arrays import Floats, Ints, Singles
-from stream_fmm.features.statistics import CONTEXT, MAGNITUDES
+from stream_fmm.features import Feature
 from stream_fmm.learning import axes
-from stream_fmm.learning.columns import sensor_and_statistic
 from stream_fmm.learning.scale import fit_scale, scale_rows
 from stream_fmm.learning.space import Space
 
@@ -40,21 +39,21 @@ def one_thread() -> Iterator[None]:
 
 
 def fit_space(
-    values: Floats, groups: Ints, names: Sequence[Hashable], sensitivity: Singles, principal: bool
+    values: Floats, groups: Ints, features: Sequence[Feature], sensitivity: Singles, principal: bool
 ) -> tuple[Space, Singles]:
     """Returns the space and each row's point in it. `groups` numbers each row's class from 0.
 
     With `principal`, principal axes join the discriminant ones, and all are weighed and scaled so that the
     variances within a class sum to about 1.
     """
-    parts = [sensor_and_statistic(name) for name in names]
-    scale = fit_scale(values, np.array([part[1] in MAGNITUDES or part[1] == "width" for part in parts]))
+    parts = [(feature.sensor, feature.statistic) for feature in features]
+    scale = fit_scale(values, np.array([feature.scale == "magnitude" for feature in features]))
     scaled = scale_rows(scale, values)
     pulse = _pulses(values, groups, parts)
     for column in set(pulse.tolist()) - {-1}:
         if not values[:, column].all():
             scaled[np.ix_(values[:, column] == 0, pulse == column)] = np.nan
-    moments = axes.measure_classes(scaled, groups, np.array([statistic in CONTEXT for _, statistic in parts]))
+    moments = axes.measure_classes(scaled, groups, np.array([feature.context for feature in features]))
     whitening = axes.whitener(moments, sensitivity)
     chosen = axes.discriminant_axes(moments, whitening)
     centres = chosen @ moments.means.T

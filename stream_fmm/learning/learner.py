@@ -1,6 +1,7 @@
 """The river classifier that both learners are: it reads inputs, remembers them, and decides when to refit."""
 
 import abc
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -8,11 +9,11 @@ import numpy as np
 from river import base
 
 from stream_fmm.archive import State, require
-from stream_fmm.arrays import Floats
+from stream_fmm.arrays import Floats, Ints
 from stream_fmm.errors import InputError, LimitError
 from stream_fmm.inputs import MAX_CLASSES, MAX_FEATURES, Batch, Features, Label, Rows
-from stream_fmm.learning import frames
-from stream_fmm.learning.columns import Columns
+from stream_fmm.learning import format_1, frames
+from stream_fmm.learning.columns import Columns, as_batch
 from stream_fmm.learning.fitting import one_thread
 from stream_fmm.learning.memory import UNLABELLED, Memory
 from stream_fmm.learning.parsing import parse_id, parse_label
@@ -96,14 +97,9 @@ class Learner(base.Classifier, Storable):
             if label is not None and plain is not None:
                 return self._learn_row(plain[0], label, 0)
         ids = [0] * len(labels) if ids is None else [parse_id(row_id) for row_id in ids]
-        if not len(rows) == len(labels) == len(ids):
-            raise InputError(
-                f"got {len(rows)} rows, {len(labels)} labels and {len(ids)} ids: give one of each"
-            )
-        labels = [parse_label(label) for label in labels]
-        total = len(self._classes) + len({label for label in labels if label not in self._class_index})
-        if total > self._max_classes:
-            raise LimitError(f"the model would have {total} classes and the limit is {self._max_classes}")
+        if len(ids) != len(labels):
+            raise InputError(f"got {len(labels)} labels and {len(ids)} ids: give one of each")
+        labels = self._checked_labels(rows, labels)
         done, width = 0, len(self._columns)
         for table in self._columns.admit(rows):
             if len(self._columns) > width:
@@ -113,6 +109,59 @@ class Learner(base.Classifier, Storable):
             for row in table:
                 self._learn_row(row, self._index_of(labels[done]), ids[done])
                 done += 1
+
+    def _checked_labels(self, rows: Rows, labels: Sequence[Label | None]) -> list[Label | None]:
+        if len(rows) != len(labels):
+            raise InputError(f"got {len(rows)} rows and {len(labels)} labels: give one of each")
+        labels = [parse_label(label) for label in labels]
+        total = len(self._classes) + len(set(labels) - self._class_index.keys())
+        if total > self._max_classes:
+            raise LimitError(f"the model would have {total} classes and the limit is {self._max_classes}")
+        return labels
+
+    def check_rows(self, rows: Rows, labels: Sequence[Label | None]) -> None:
+        """Raise what `learn_rows` would, and change nothing."""
+        self._checked_labels(rows, labels)
+        if self._columns.plain_table(rows) is None:
+            self._columns.arrivals(as_batch(rows))
+
+    def refit_due(self, rows: Rows, labels: Sequence[Label | None]) -> bool:
+        """Whether learning these rows may refit, which takes far longer than learning a row. False is certain."""
+        if self._time + len(rows) > self._due or len(rows) > _NEW_FEATURE_ROWS:
+            return True
+        return any(
+            (index := self._class_index.get(label)) is None
+            or self._counts[index] + count >= self._class_due[index]
+            for label, count in Counter(map(parse_label, labels)).items()
+            if label is not None
+        )
+
+    def fit_rows(self, rows: Rows, labels: Sequence[Label | None]) -> Self:
+        """Learn these rows and no others, with one refit. The same rows and settings always give the same model."""
+        fresh = self.clone()
+        labels = fresh._checked_labels(rows, labels)
+        table = fresh._columns.admit_whole(as_batch(rows))
+        indices = np.array([fresh._index_of(label) for label in labels], np.int64)
+        fresh._counts = np.bincount(indices - UNLABELLED)[1:].tolist()
+        fresh._time = fresh._run_start = len(indices)
+        fresh._changes = 1 + int(np.count_nonzero(np.diff(indices)))
+        fresh._memory.fill(table, indices)
+        fresh._run_refit(forgetting=True)
+        self.__dict__ = fresh.__dict__
+        return self
+
+    def rename_class(self, old: Label, new: Label) -> None:
+        """Give a class another name. If that one is taken, the two classes merge, which costs a refit."""
+        if old not in self._classes or parse_label(new) is None:
+            raise InputError(f"cannot rename {old!r} to {new!r}: name a known class and give it a label")
+        source = self._class_index[old]
+        target = self._class_index.get(new, source)
+        if target == source:
+            self._set_classes([new if label == old else label for label in self._classes], self._counts)
+            return
+        self._memory.labels[self._memory.labels == source] = target
+        self._counts[target] += self._counts[source]
+        self._refit_remaining(np.array(self._counts))
 
     def _index_of(self, label: Label | None) -> int:
         if label is not None and label not in self._class_index:
@@ -163,8 +212,13 @@ class Learner(base.Classifier, Storable):
         row_ids, indices = zip(*known, strict=True)
         memory = self._memory
         memory.keep(~memory.matching(row_ids, indices))
+        self._refit_remaining(self._counts - np.bincount(indices, minlength=len(self._classes)))
+
+    def _refit_remaining(self, counts: Ints) -> None:
+        """Drop the classes that have no rows left in memory, and refit."""
+        memory = self._memory
         remembered = np.bincount(memory.labels - UNLABELLED, minlength=len(self._classes) + 1)[1:]
-        counts = np.maximum(self._counts - np.bincount(indices, minlength=len(self._classes)), remembered)
+        counts = np.maximum(counts, remembered)
         left = np.flatnonzero(remembered).tolist()
         renumbered = np.full(len(self._classes) + 1, UNLABELLED)
         renumbered[left] = range(len(left))
@@ -184,9 +238,21 @@ class Learner(base.Classifier, Storable):
             self._memory.ids.tolist(),
         )
 
+    def remembered_runs(self) -> list[int]:
+        """For each row of `remembered`, a number that it shares with the rows of its run of equal labels."""
+        return self._memory.runs.tolist()
+
     def _set_classes(self, classes: list[Label], counts: list[int]) -> None:
         self._classes, self._counts = classes, counts
         self._class_index = {None: UNLABELLED} | {label: index for index, label in enumerate(classes)}
+
+    def _scores(self, table: Floats) -> Floats:
+        return np.log(self._probabilities(table) + 1e-300)
+
+    def score_rows(self, rows: Rows) -> Floats:
+        """The log score of each row for each of `classes`, before calibration. Only differences in a row count."""
+        table = self._columns.table(rows)
+        return self._scores(table) if self._classes else np.empty((len(table), 0))
 
     def predict_proba_one(self, x: Features, **kwargs: Any) -> dict[Any, float]:
         table = self._columns.table((x,))
@@ -223,7 +289,7 @@ class Learner(base.Classifier, Storable):
         settings = self._get_params().items()
         return {
             "settings": {name: list(v.items()) if isinstance(v, Mapping) else v for name, v in settings},
-            "columns": self._columns.state(),
+            "names": self._columns.state(),
             "classes": list(self._classes),
             "counts": list(self._counts),
             "class_due": list(self._class_due),
@@ -240,6 +306,8 @@ class Learner(base.Classifier, Storable):
 
     @classmethod
     def from_state(cls, state: State) -> Self:
+        if "names" not in state:
+            state = format_1.upgraded(state)
         settings: State = {
             name: dict(v) if isinstance(v, list) else v for name, v in state["settings"].items()
         }
@@ -248,7 +316,7 @@ class Learner(base.Classifier, Storable):
         return learner
 
     def _restore(self, state: State) -> None:
-        self._columns.restore(state["columns"])
+        self._columns.restore(state["names"])
         self._set_classes(list(state["classes"]), [int(count) for count in state["counts"]])
         self._class_due = [int(count) for count in state["class_due"]]
         self._time, self._due, self._fitted_at, self._run_label, self._run_start, self._changes = map(

@@ -59,6 +59,11 @@ class Memory:
     def rules(self) -> Ints:
         return self._fact("rule")
 
+    @property
+    def runs(self) -> Ints:
+        """The time at which each row's run of equal labels began."""
+        return self.times - self._fact("position")
+
     def _fact(self, name: str) -> Ints:
         return self._facts[: self.size, _FACTS.index(name)]
 
@@ -69,6 +74,13 @@ class Memory:
         self._facts[self.size] = facts
         self._scores[self.size] = score
         self.size += 1
+
+    def fill(self, values: Floats, labels: Ints) -> None:
+        """Hold just these rows, as if they had come one by one. The array is kept, not copied."""
+        times = np.arange(len(labels))
+        starts = np.maximum.accumulate(times * (labels != np.roll(labels, 1)))
+        self._facts = np.column_stack([labels, 0 * times, times, times - starts, 0 * times])
+        self._values, self._scores, self.size = values, np.full(len(labels), np.nan), len(labels)
 
     def widen(self, width: int) -> None:
         """Make room for new features, which are missing from the rows so far."""

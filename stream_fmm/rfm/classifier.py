@@ -87,7 +87,7 @@ class RFMClassifier(Learner):
             points, variances = np.empty((len(values), 0)), np.ones(0)
         elif self.axes == "learned":
             sensitivity = np.ones(values.shape[1], np.float32)
-            self._space, placed = fit_space(values, labels, self._columns.names, sensitivity, principal=False)
+            self._space, placed = fit_space(values, labels, self._columns.typed, sensitivity, principal=False)
             points, variances = placed.astype(np.float64), np.ones(placed.shape[1])
         else:
             known = np.abs(values) < ABSURD

@@ -55,6 +55,10 @@ class ImbalanceDetector(RFMClassifier):
         kept = [row for row in self._recent if row not in gone and row[1] in self._class_index]
         self._recent = deque(kept, RECENT_ROWS)
 
+    def rename_class(self, old: Label, new: Label) -> None:
+        super().rename_class(old, new)
+        self._recent = deque(((i, new if label == old else label) for i, label in self._recent), RECENT_ROWS)
+
     def _alerts_by_class(self) -> list[RareAlert | None]:
         most, total = max(self._counts, default=0), self.learned
         return [

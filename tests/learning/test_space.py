@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from stream_fmm.learning import axes
+from stream_fmm.learning.columns import typed
 from stream_fmm.learning.fitting import fit_space
 from stream_fmm.learning.scale import fit_scale, scale_rows
 from stream_fmm.learning.space import MEAN, place_rows
@@ -45,7 +46,9 @@ def test_the_axis_between_two_classes_is_fishers():
 
 def test_missing_features_get_their_conditional_mean():
     values, labels = correlated()
-    space, _ = fit_space(values, labels, range(6), np.ones(6, np.float32), principal=True)
+    space, _ = fit_space(
+        values, labels, [typed(name) for name in range(6)], np.ones(6, np.float32), principal=True
+    )
     covariance, mean = np.linalg.inv(space.precision.astype(float)), space.seen[MEAN]
     expected = scale_rows(space.scale, values[:20])
     expected[:, :2] = mean[:2] + (expected[:, 2:] - mean[2:]) @ np.linalg.solve(
