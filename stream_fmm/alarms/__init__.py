@@ -1,0 +1,6 @@
+"""Turns a stream's flickering answers and silences into a settled status and a few alarms, after ISA-18.2."""
+
+from stream_fmm.alarms.events import SEVERITY, AlarmEvent, AlarmKind, Severity, StreamStatus, describe
+from stream_fmm.alarms.watch import Watch
+
+__all__ = ["SEVERITY", "AlarmEvent", "AlarmKind", "Severity", "StreamStatus", "Watch", "describe"]
