@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +19,8 @@ _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 def compiled[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Every kernel is cached on disk and divides by zero as numpy does. `options` are numba's."""
+    import numba  # only now, so that the array types can be had without it
+
     return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))
 
 

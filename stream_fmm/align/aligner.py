@@ -24,6 +24,8 @@ from stream_fmm.align.windows import Table, Windows
 from stream_fmm.archive import State
 from stream_fmm.arrays import Ints
 from stream_fmm.errors import FormatError, InputError
+from stream_fmm.features.spectra import band_shares
+from stream_fmm.sensors import Sensor, Setup
 
 MAX_PENDING = 20_000_000
 MAX_CLOCK_LEAD_SECONDS = 2 * 3600
@@ -48,9 +50,15 @@ class TimeScaleAligner:
     """
 
     def __init__(
-        self, periods: Mapping[str, float], window: float | None = None, hop: float | None = None
+        self,
+        periods: Mapping[str, Sensor | float] | Setup,
+        window: float | None = None,
+        hop: float | None = None,
     ) -> None:
-        self._layout = make_layout(periods, window, hop)
+        if not periods:
+            raise InputError('periods must map at least one sensor name to seconds, such as {"flow": 0.1}')
+        self._layout = make_layout(periods if isinstance(periods, Setup) else Setup(periods, window, hop))
+        periods = self._layout.periods
         self._no_rows = Table.empty(self._layout)
         self._buffer = SampleBuffer(len(periods))
         self._history = History(len(periods))
@@ -140,6 +148,8 @@ class TimeScaleAligner:
         would make more than `max_windows` windows or leave more than `max_pending` samples waiting.
         """
         layout, buffer, clock = self._layout, self._buffer, self._clock
+        if not layout.sensors:
+            return Ingested(Windows(self._no_rows))
         horizon = MAX_SECONDS if now is None else min(float(now) + MAX_CLOCK_LEAD_SECONDS, MAX_SECONDS)
         intake, before = Intake(buffer), clock.fields()
         try:
@@ -180,9 +190,12 @@ class TimeScaleAligner:
         """Declare one more sensor. Its features come after the others, and open windows wait for it."""
         if name in self._layout.index:
             raise InputError(f"the sensor {name!r} is already declared")
-        self._restore(
-            self.state(), make_layout({**self._layout.periods, name: period}, self.window, self.hop)
-        )
+        self.extend(self._layout.setup.with_sensors({name: Sensor(period)}))
+
+    def extend(self, setup: Setup) -> None:
+        """Follow a set-up that has gained sensors or states."""
+        if setup is not self._layout.setup:
+            self._restore(self.state(), make_layout(setup))
 
     def health(self) -> dict[str, SensorHealth]:
         """The condition of each sensor."""
@@ -195,9 +208,7 @@ class TimeScaleAligner:
     def state(self) -> State:
         """A copy of everything that later results depend on, for `archive.dumps`."""
         return {
-            "periods": list(self._layout.periods.items()),
-            "window": self.window,
-            "hop": self.hop,
+            "setup": self._layout.setup.state(),
             "clock": asdict(self._clock),
             "buffer": self._buffer.state(),
             "history": self._history.state(),
@@ -211,7 +222,11 @@ class TimeScaleAligner:
     def from_state(cls, state: State) -> Self:
         """The aligner that gave `state`. Raises `FormatError` if it is not one."""
         try:
-            aligner = cls(dict(state["periods"]), state["window"], state["hop"])
+            aligner = (
+                cls(Setup.from_state(state["setup"]))
+                if "setup" in state
+                else cls(dict(state["periods"]), state["window"], state["hop"])
+            )
             aligner._restore(state, aligner._layout)
         except (KeyError, TypeError, ValueError) as error:
             raise FormatError(f"this is not the state of an aligner: {error!r}") from error
@@ -253,7 +268,7 @@ class TimeScaleAligner:
 
     def _measure(self, numbers: Ints) -> Table:
         layout, buffer = self._layout, self._buffer
-        features = np.empty((len(numbers), len(layout.feature_names)))
+        features = np.full((len(numbers), len(layout.feature_names)), np.nan)
         arrays = measure(
             layout.grid,
             layout.specs,
@@ -265,6 +280,18 @@ class TimeScaleAligner:
             features,
         )
         self._context.extend(layout, numbers, features)
+        for sensor, bands, column in layout.spectra:
+            ticks, values = buffer.held(sensor)
+            firsts, stops = ticks.searchsorted(
+                np.rint(np.array(arrays[:2]) * TICKS_PER_SECOND).astype(np.int64)
+            )
+            rows = np.flatnonzero(stops - firsts >= 0.75 * bands.segment)
+            segments = np.zeros((len(rows), bands.segment), np.float32)
+            for segment, first, stop in zip(segments, firsts[rows], stops[rows], strict=True):
+                part = values[max(first, stop - bands.segment) : stop]
+                segment[: len(part)] = part - part.mean()
+            shares = band_shares(segments, bands)
+            features[rows, column : column + shares.shape[1]] = shares
         return Table(layout, *arrays, features)
 
     def _report(self, intake: Intake, result: Ingested) -> None:
@@ -273,6 +300,10 @@ class TimeScaleAligner:
         for screening in intake.screenings:
             if len(late := screening.late):
                 astray = self._resets.astray(late, closed, layout)
+                result.behind[layout.sensors[screening.sensor]] = (
+                    late / TICKS_PER_SECOND,
+                    screening.late_values,
+                )
                 strays.append(late[astray])
                 screening.note("clock_reset", strays[-1] / TICKS_PER_SECOND)
                 screening.note("late", late[~astray] / TICKS_PER_SECOND)

@@ -109,7 +109,7 @@ class SampleBuffer:
         buffer = cls(sensors)
         buffer._table[: len(state["tracks"]), : len(_STORED)] = state["tracks"]
         counts = buffer.tracks["count"]
-        if counts.min() < 0 or not counts.sum() == len(state["ticks"]) == len(state["values"]):
+        if counts.min(initial=0) < 0 or not counts.sum() == len(state["ticks"]) == len(state["values"]):
             raise ValueError("the samples do not match their counts")
         buffer.tracks["start"] = counts.cumsum() - counts
         buffer.ticks, buffer.values = state["ticks"], state["values"]

@@ -24,7 +24,9 @@ class History:
     __slots__ = ("receipts", "runs")
 
     def __init__(self, sensors: int) -> None:
-        self.runs = np.zeros((sensors, max(_MIN_RUNS_PER_SENSOR, _RUNS_PER_STREAM // sensors), 3), np.int64)
+        self.runs = np.zeros(
+            (sensors, max(_MIN_RUNS_PER_SENSOR, _RUNS_PER_STREAM // max(sensors, 1)), 3), np.int64
+        )
         self.receipts = np.zeros(_RECEIPTS, np.int64)
 
     def holds(self, sensor: int, ticks: Ints) -> Flags:

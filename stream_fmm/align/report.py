@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from stream_fmm.align.windows import Windows
+from stream_fmm.arrays import Floats
 
 Outcome = Literal["duplicates", "late", "rejected"]
 
@@ -65,6 +66,9 @@ class Ingested:
     """The sensors that had a sample accepted."""
     backlog: bool = False
     """More windows are ready than `max_windows` let through. The next call, even an empty one, goes on."""
+
+    behind: dict[str, tuple[Floats, Floats]] = field(default_factory=dict)
+    """The times and values of the samples counted as `late`, from which their windows can be made again."""
 
     def note(self, fault: Fault) -> None:
         """Count a fault, and describe it."""

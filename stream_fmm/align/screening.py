@@ -38,6 +38,7 @@ class Screening:
         ticks = np.rint(times * TICKS_PER_SECOND).astype(np.int64)
         receipt = receipt_for(self.sensor, ticks.min(), ticks.max(), len(ticks))
         new = self._new(ticks, closed, retried=receipt != 0 and receipt in self._history.receipts)
+        self.late_values = values[np.isin(ticks, self.late)][: len(self.late)]
         ticks, values = ticks[new], values[new]
         if len(ticks):
             calm = self._without("wild_time", jumps.glitches(ticks, self._spec["far"]), ticks)

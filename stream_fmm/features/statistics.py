@@ -6,8 +6,16 @@ OWN = ("mean", "low", "high", "deviation", "trend", "first", "last", *ROUGHNESS)
 CONTEXT = ("wander", "sway")
 """Those that also look at earlier windows. They follow the others, for sensors with few samples a window."""
 STATISTICS = OWN + CONTEXT
-MAGNITUDES = ("deviation", *ROUGHNESS, *CONTEXT)
+MAGNITUDES = ("deviation", "spread", *ROUGHNESS, *CONTEXT)
 """Those that are never negative."""
+BY_KIND = {
+    "held": ("mean", "low", "high", "spread", "trend", "first", "last"),
+    "state": ("changes",),
+    "angle": ("sine", "cosine", "spread"),
+    "counter": ("rate",),
+}
+"""Those of the sensors that are not levels. A state sensor also has a "share" for each of its states."""
+UNITLESS = ("band", "envelope", "share", "changes", "sine", "cosine")
 
 
 def statistics_for(samples_per_window: float) -> tuple[tuple[str, ...], tuple[str, ...]]:
