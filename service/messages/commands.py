@@ -36,6 +36,13 @@ class ModelStatus(NamedTuple):
     activity: dict[str, int]
 
 
+class Page(NamedTuple):
+    """Part of a list, as JSON or as a file, and what to pass as `after` for the next part."""
+
+    body: bytes
+    next: float | None
+
+
 class Owner(Protocol):
     """Runs each model's commands one at a time."""
 

@@ -1,56 +1,75 @@
-"""One stream's samples in a single array, which is cheap to send to an owner and to write in a journal."""
+"""One stream's samples in two arrays, which are cheap to send to an owner and to store."""
 
 import struct
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_fmm.arrays import Floats
 
-Column = Sequence[float | None] | Floats
+type Column = Sequence[float | str | None] | NDArray[Any]
 
 
 class Samples(NamedTuple):
-    """`sensors` has each name, `t0` and count. `numbers` has its times, if no `t0`, then its values."""
+    """`sensors` has each one's name, `t0` and count. One that has a `t0` has no part in `times`.
+
+    The values of a sensor in `texts` are positions in its list there.
+    """
 
     sensors: Sequence[tuple[str, float | None, int]]
-    numbers: Floats
+    times: Floats
+    values: Floats
+    texts: dict[str, list[Any]]
 
     @classmethod
     def pack(cls, series: Mapping[str, tuple[Column | float, Column]]) -> Self:
         """Take each sensor's times, or its first time alone, and values. None becomes NaN."""
         sensors: list[tuple[str, float | None, int]] = []
-        columns = []
+        all_times, all_values, texts = bytearray(), bytearray(), {}
         for name, (times, values) in series.items():
             if isinstance(times, float):
                 sensors.append((name, times, len(values)))
             else:
                 sensors.append((name, None, len(values)))
-                columns.append(_to_bytes(times))
-            columns.append(_to_bytes(values))
-        return cls(sensors, np.frombuffer(bytearray().join(columns)))
+                all_times += _numbers(times) or b""
+            if (numbers := _numbers(values)) is None:
+                codes: dict[Any, int] = {}
+                items = values.tolist() if isinstance(values, np.ndarray) else values
+                numbers = _numbers([codes.setdefault(item, len(codes)) for item in items])
+                texts[name] = list(codes)
+            all_values += numbers or b""
+        return cls(sensors, np.frombuffer(all_times), np.frombuffer(all_values), texts)
 
     @property
     def total(self) -> int:
-        return sum(count for _, _, count in self.sensors)
+        return len(self.values)
 
-    def unpack(self) -> dict[str, tuple[Floats | float, Floats]]:
-        series: dict[str, tuple[Floats | float, Floats]] = {}
-        numbers, offset = self.numbers, 0
+    def unpack(self) -> dict[str, tuple[Floats | float, NDArray[Any]]]:
+        """Values with text among them come as an array of objects."""
+        series: dict[str, tuple[Floats | float, NDArray[Any]]] = {}
+        next_time = next_value = 0
         for name, first_time, count in self.sensors:
-            middle = offset if first_time is not None else offset + count
-            times = first_time if first_time is not None else numbers[offset:middle]
-            offset = middle + count
-            series[name] = (times, numbers[middle:offset])
+            values: NDArray[Any] = self.values[next_value : (next_value := next_value + count)]
+            if name in self.texts:
+                values = np.array(self.texts[name], object)[values.astype(np.intp)]
+            if first_time is None:
+                series[name] = (self.times[next_time : (next_time := next_time + count)], values)
+            else:
+                series[name] = (first_time, values)
         return series
 
 
-def _to_bytes(column: Column) -> bytes:
+def _numbers(column: Column) -> bytes | None:
+    """None if the column has text."""
     if isinstance(column, list):
         try:
             # Three times as fast as numpy on a list, but it does not take None.
             return struct.Struct(f"{len(column)}d").pack(*column)
         except struct.error:
             pass
+    numeric = isinstance(column, np.ndarray) and column.dtype.kind in "biuf"
+    if not numeric and any(isinstance(item, str) for item in column):
+        return None
     return np.asarray(column, np.float64).tobytes()

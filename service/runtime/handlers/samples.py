@@ -67,7 +67,7 @@ async def _ingest(
     state, stream = turn.state, find_or_draft(turn, name)
     arguments = (samples, complete_until, turn.now, (turn.settings.max_windows, turn.settings.max_pending))
     ingested: Ingested = await turn.run(
-        len(samples.numbers) > _INLINE_NUMBERS, turn.act, stream, "ingest", *arguments
+        samples.total > _INLINE_NUMBERS, turn.act, stream, "ingest", *arguments
     )
     keep_if_new(turn, stream)
     if not stream.timed:
