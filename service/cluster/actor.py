@@ -17,7 +17,7 @@ from service.cluster.messages import Pulse, Request, Ticket, profile, slot_of
 from service.cluster.postgres import PostgresDatabase
 from service.messages.commands import ModelStatus
 from service.messages.errors import StoreError, Unavailable
-from service.process.server import start_logging, tune_process
+from service.process.tuning import start_logging, tune_process
 from service.process.warmup import warm_up
 from service.runtime.hub import Hub
 from service.settings import Settings

@@ -3,10 +3,8 @@
 import asyncio
 import gc
 import logging
-import os
 import signal
 import socket
-import sys
 from typing import TYPE_CHECKING, Any
 
 import uvicorn
@@ -15,6 +13,7 @@ import uvloop
 from service.cluster import require_extra
 from service.inputs.http.access import Access
 from service.messages.errors import StoreError
+from service.process.tuning import start_logging, tune_process
 from service.settings import Settings
 from stream_fmm.errors import InputError
 
@@ -26,10 +25,6 @@ _log = logging.getLogger(__name__)
 _DRAIN_SECONDS = 8
 _KEEP_ALIVE_SECONDS = 75
 
-# The committing thread needs the interpreter lock for an instant after each statement. At the default of 5 ms
-# it would spend most of a commit waiting for it.
-_SWITCH_SECONDS = 0.0005
-
 
 def serve(**values: Any) -> None:
     """Run until SIGTERM or SIGINT. The arguments are fields of `Settings`, and override the environment."""
@@ -39,19 +34,6 @@ def serve(**values: Any) -> None:
     tune_process()
     with _bind(settings.host, settings.port) as listener:
         uvloop.run(_run(settings, access, listener))
-
-
-def start_logging() -> None:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-
-
-def tune_process() -> None:
-    """For any process that owns models. It must come before numpy is imported, hence the late imports."""
-    # More threads only slow down matrices this small, and would make sums depend on the machine.
-    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
-        os.environ[variable] = "1"
-    sys.setswitchinterval(_SWITCH_SECONDS)
-    gc.set_threshold(20_000, 10, 100)
 
 
 async def open_owner(settings: Settings) -> Owner:

@@ -1,0 +1,184 @@
+"""What alarms, listeners, MQTT and notifications ask of a model's owner.
+
+`GetHeads`, `GetFleets` and `GetSerials` are for `Owner.survey`.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from service.messages.commands import Command, Page, Write
+from stream_fmm.alarms import AlarmKind, Severity, StreamStatus
+from stream_fmm.inputs import Label
+
+
+@dataclass
+class ListAlarms(Command[Page]):
+    """None does not filter. `start` and `end` choose the alarms that overlap that range."""
+
+    stream: str | None
+    kind: AlarmKind | None
+    severity: Severity | None
+    active: bool | None
+    pending: bool | None
+    start: float | None
+    end: float | None
+    order: Literal["newest", "severity"]
+    offset: int
+    limit: int
+    format: Literal["json", "csv", "parquet"]
+
+
+@dataclass
+class GetAlarm(Command[bytes]):
+    id: int
+
+
+@dataclass
+class AcknowledgeAlarm(Write):
+    id: int
+    acknowledged: bool
+    note: str | None
+
+
+@dataclass
+class ShelveAlarm(Write):
+    id: int
+    seconds: float
+    note: str | None
+
+
+@dataclass
+class LabelAlarm(Write):
+    """Without a `label`, the alarm's own is confirmed."""
+
+    id: int
+    label: Label | None
+    note: str | None
+
+
+class Cursor(NamedTuple):
+    """A place in one model's alarm events and windows."""
+
+    model: int
+    alarm: int
+    window: int
+
+
+class Event(NamedTuple):
+    """A prediction, which has no `number`, or a change to an alarm, as JSON."""
+
+    stream: str
+    number: int | None
+    data: bytes
+
+
+class Events(NamedTuple):
+    """`more` says to ask again now, from `cursor`."""
+
+    events: list[Event]
+    cursor: Cursor
+    more: bool
+
+
+class GetCursor(Command[Cursor]):
+    pass
+
+
+@dataclass
+class ReadEvents(Command[Events]):
+    """What came after `cursor`, up to `until` or else the present."""
+
+    cursor: Cursor
+    until: Cursor | None
+    predictions: bool
+
+
+class Head(NamedTuple):
+    """A model's id, its newest alarm event, and the time at which a shelf next runs out."""
+
+    model: int
+    alarm: int
+    unshelve_at: float
+
+
+class GetHeads(Command[Head]):
+    pass
+
+
+@dataclass
+class ReadOutbox(Command[tuple[list[Event], int]]):
+    """What a destination has yet to get, and the event that this reaches.
+
+    For `people` that is each alarm that calls for one, as it stands now, and otherwise every event.
+    """
+
+    destination: bytes
+    after: int
+    people: bool
+
+
+@dataclass
+class MarkSent(Write):
+    destination: bytes
+    model: int
+    reached: int
+
+
+class Standing(NamedTuple):
+    """One stream now. `time` is the end of its newest window, and `heard_at` is on the server's clock."""
+
+    stream: str
+    status: StreamStatus
+    label: Label | None
+    since: float | None
+    alarms: int
+    anomaly: float | None
+    time: float | None
+    heard_at: float | None
+
+
+class Fleet(NamedTuple):
+    """Some of a model's streams, and counts over all of them."""
+
+    streams: list[Standing]
+    statuses: dict[StreamStatus, int]
+    active_alarms: dict[Severity, int]
+
+
+@dataclass
+class GetFleets(Command[Fleet]):
+    """With a `limit`, the streams that are in trouble come first."""
+
+    limit: int | None
+
+
+class Message(NamedTuple):
+    """An MQTT message. One that a broker may deliver again has a `receipt`, which it would have again."""
+
+    topic: str
+    stream: str
+    sensor: str | None
+    payload: bytes
+    arrived: float
+    receipt: int | None
+    repeated: bool
+
+
+@dataclass
+class Intake:
+    """What became of some messages: counts, and the topic and fault of the first few that had one."""
+
+    outcomes: dict[str, int] = field(default_factory=dict)
+    problems: list[tuple[str, str]] = field(default_factory=list)
+
+
+@dataclass
+class IngestMessages(Command[Intake]):
+    """`serial` counts all that the subscriber has received for any model, these included."""
+
+    messages: list[Message]
+    serial: int
+
+
+class GetSerials(Command[int]):
+    """The `serial` of each model's newest messages."""

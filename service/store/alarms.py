@@ -1,0 +1,106 @@
+"""Alarms as they stand, the log of their changes, and how far each destination has read that log."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, cast, get_args
+
+from pydantic_core import from_json, to_json
+
+from service.messages.plant import ListAlarms
+from service.store.changes import Change
+from service.store.tables import BYTES, INTEGER, REAL, Reader, table
+from stream_fmm.alarms import SEVERITY, Alarm, Severity, format1
+from stream_fmm.alarms.records import UNTOUCHED
+
+# `number` is the one that the stream's watch gave it. `until` is infinite while it is active.
+ALARMS = table(
+    "alarms",
+    2,
+    "model, stream, id",
+    id=INTEGER,
+    stream=INTEGER,
+    number=INTEGER,
+    kind=BYTES,
+    label=BYTES,
+    severity=INTEGER,
+    start=REAL,
+    until=REAL,
+    handled=INTEGER,
+    shelved_until=REAL,
+    data=BYTES,
+)
+EVENTS = table(
+    "alarm_events", 2, number=INTEGER, alarm=INTEGER, stream=INTEGER, at=REAL, notify=INTEGER, data=BYTES
+)
+OUTBOX = table("outbox", 2, destination=BYTES, reached=INTEGER)
+
+TABLES = (ALARMS, EVENTS, OUTBOX)
+
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+"""From the least to the most."""
+
+type Stored = tuple[int, int, Alarm]
+"""A stream's id, the number that its watch gave to an alarm, and that alarm."""
+
+
+def put(change: Change, stream: int, number: int, alarm: Alarm) -> bytes:
+    data = to_json(alarm)
+    until = math.inf if alarm["end"] is None else alarm["end"]
+    handled = alarm["acknowledged"] or alarm["severity"] == "info"
+    change.put(
+        ALARMS,
+        *(alarm["id"], stream, number, alarm["kind"].encode(), to_json(alarm["label"])),
+        *(SEVERITIES.index(alarm["severity"]), float(alarm["start"]), float(until)),
+        *(int(handled), alarm["shelved_until"] or 0.0, data),
+    )
+    return data
+
+
+def select(reader: Reader, clause: str, *parameters: Any) -> list[Stored]:
+    return [(row[1], row[2], from_json(row[-1])) for row in reader.select(ALARMS, clause, *parameters)]
+
+
+def page(reader: Reader, query: ListAlarms, stream: int | None, now: float) -> tuple[list[Alarm], int]:
+    """The alarms that a query asks for, and how many meet its filters."""
+    filters = {
+        "stream = ?": stream,
+        "kind = ?": query.kind and query.kind.encode(),
+        "severity = ?": query.severity and SEVERITIES.index(query.severity),
+        f"until {'=' if query.active else '<'} ?": None if query.active is None else math.inf,
+        f"{'' if query.pending else 'NOT'} (handled = 0 AND shelved_until <= ?)": (
+            None if query.pending is None else now
+        ),
+        "until >= ?": query.start,
+        "start <= ?": query.end,
+    }
+    given = {condition: value for condition, value in filters.items() if value is not None}
+    clause = " AND ".join(given) or "TRUE"
+    order = "severity DESC, id DESC" if query.order == "severity" else "id DESC"
+    [(total,)] = reader.query("COUNT(*)", ALARMS, clause, *given.values())
+    found = select(
+        reader, f"{clause} ORDER BY {order} LIMIT ? OFFSET ?", *given.values(), query.limit, query.offset
+    )
+    return [alarm for _, _, alarm in found], total
+
+
+def from_format_1(change: Change, rows: Iterable[tuple[int, int, dict[str, Any]]]) -> None:
+    """Format 1 logged each change as an alarm of its own. All are kept, as history that needs nobody."""
+    next_times: dict[tuple[int, str, str | None], float] = {}
+    for number, stream, old in sorted(rows, key=lambda row: -row[0]):
+        start = old["raised_at"] if old["time"] is None else old["time"]
+        subject = (stream, old["kind"], old["sensor"])
+        was_trouble = old["active"] and not (old["kind"] == "state" and format1.is_healthy(old["label"]))
+        added = {
+            "severity": SEVERITY.get(old["kind"], "medium") if was_trouble else "info",
+            "sensors": [] if old["sensor"] is None else [old["sensor"]],
+            "anomaly": None,
+            "start": start,
+            "end": max(start, next_times.get(subject, start)) if was_trouble else start,
+            "acknowledged": True,
+            "change": "noted",
+            "event": number,
+        }
+        next_times[subject] = start
+        alarm = old | UNTOUCHED | added
+        put(change, stream, 0, cast(Alarm, alarm | {"active": False}))
+        change.put(EVENTS, number, number, stream, 0.0, 0, to_json(alarm))
