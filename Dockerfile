@@ -1,5 +1,5 @@
-# Any image with glibc, Python 3.11 or later and its venv module will do.
-ARG BASE_IMAGE=python:3.11-slim
+# Any image with glibc, Python 3.14 or later and its venv module will do.
+ARG BASE_IMAGE=python:3.14-slim
 
 FROM ${BASE_IMAGE} AS build
 # Extras of the package, separated by commas.

@@ -2,31 +2,41 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint speed accuracy
+# The name of this mark holds the Python's version, so an environment of another Python is made anew.
+MADE := $(VENV)/.made-by-$(shell $(PYTHON) -c 'import sys; print(sys.implementation.cache_tag)')
+
+.PHONY: demo test lint speed accuracy dev
 
 demo: $(VENV)/.installed
 	$(BIN)/stream-fmm demo
 
-test: $(VENV)/.dev
+test: dev
 	$(BIN)/pytest
 
-lint: $(VENV)/.dev
+lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
 # DATA names the folder of public data. Speed does without it.
-speed: $(VENV)/.dev
+speed: dev
 	$(BIN)/python -m benchmarks.speed $(DATA)
 
-accuracy: $(VENV)/.dev
+accuracy: dev
 	$(BIN)/python -m benchmarks.accuracy $(DATA)
 
-$(VENV)/.installed: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
+dev: $(VENV)/.dev
+
+$(MADE):
+	@$(PYTHON) -c 'import sys; sys.exit("stream-fmm needs Python 3.14 or later: try make PYTHON=python3.14" if sys.version_info < (3, 14) else 0)'
+	@test ! -e $(VENV) || test -f $(VENV)/pyvenv.cfg || { echo "$(VENV) is not a virtual environment: name another with VENV="; exit 1; }
+	$(PYTHON) -m venv --clear $(VENV)
+	touch $@
+
+$(VENV)/.installed: $(MADE) pyproject.toml
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.dev: $(VENV)/.installed
+$(VENV)/.dev: $(MADE) pyproject.toml
 	$(BIN)/pip install --quiet --editable '.[dev]'
-	touch $@
+	touch $@ $(VENV)/.installed
