@@ -17,14 +17,17 @@ def serve(
     data_dir: Annotated[Path | None, Option(help="Folder that holds the models and their history.")] = None,
     ray: Annotated[str | None, _RAY] = None,
     database: Annotated[str | None, _DATABASE] = None,
+    stop_with_input: Annotated[bool, Option("--stop-with-input", hidden=True)] = False,
 ) -> None:
     """Run the service.
 
     Every setting also comes from a variable, such as STREAM_FMM_PORT, and a flag wins over it. The token
     comes only from STREAM_FMM_TOKEN, so that it does not show in the list of processes.
     """
-    from service.process import server
+    from service.process import launch, server
 
+    if stop_with_input:
+        launch.stop_with_input()
     server.serve(**_given(host=host, port=port, data_dir=data_dir, ray=ray, database=database))
 
 

@@ -9,6 +9,10 @@ class Refusal(StreamFMMError):
     status = 422
 
 
+class Unreadable(Refusal):
+    status = 400
+
+
 class Unauthorized(Refusal):
     status = 401
 
@@ -19,10 +23,6 @@ class Forbidden(Refusal):
 
 class NotFound(Refusal):
     status = 404
-
-
-class TooSlow(Refusal):
-    status = 408
 
 
 class Conflict(Refusal):

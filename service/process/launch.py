@@ -49,7 +49,7 @@ class ServerProcess:
         """Return once the server is ready."""
         self._log_file = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115 (closed when it ends)
         self._process = process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-P", "-m", "service.cli", "serve", "--stop-with-input"],
             env=self._environment(),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -100,15 +100,11 @@ class ServerProcess:
         return process.returncode
 
 
-def _stop_with_parent() -> None:
-    """The parent holds the other end of standard input, so that closes however the parent ends."""
-    os.read(sys.stdin.fileno(), 1)
-    os.kill(os.getpid(), signal.SIGTERM)
+def stop_with_input() -> None:
+    """For the child. The parent holds the other end of standard input, which closes however it ends."""
 
+    def wait() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os.kill(os.getpid(), signal.SIGTERM)
 
-if __name__ == "__main__":
-    from service.cli import main
-
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
-    sys.argv[1:] = ["serve"]
-    main()
+    threading.Thread(target=wait, daemon=True).start()

@@ -1,13 +1,9 @@
 """Starts the server, and stops it cleanly."""
 
-import asyncio
-import gc
 import logging
-import signal
 import socket
 from typing import TYPE_CHECKING, Any
 
-import uvicorn
 import uvloop
 
 from service.cluster import require_extra
@@ -21,9 +17,6 @@ if TYPE_CHECKING:
     from service.messages.commands import Owner
 
 _log = logging.getLogger(__name__)
-
-_DRAIN_SECONDS = 8
-_KEEP_ALIVE_SECONDS = 75
 
 
 def serve(**values: Any) -> None:
@@ -58,49 +51,15 @@ async def open_owner(settings: Settings) -> Owner:
 
 
 async def _run(settings: Settings, access: Access, listener: socket.socket) -> None:
-    from service.inputs.http.app import create_app
     from service.inputs.http.call import Front
+    from service.inputs.http.server import serve_http
 
     front = Front(settings, await open_owner(settings))
     try:
-        config = uvicorn.Config(
-            create_app(front, access),
-            lifespan="off",
-            ws="none",
-            log_config=None,
-            log_level="warning",
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-            timeout_graceful_shutdown=_DRAIN_SECONDS,
-        )
-        await _Server(config, front.closing).serve([listener])
+        await serve_http(front, access, listener)
     finally:
         await front.owner.close()
     _log.info("Stopped")
-
-
-class _Server(uvicorn.Server):
-    """Says where it listens, and ends the event streams, which would otherwise hold up a stop."""
-
-    def __init__(self, config: uvicorn.Config, closing: asyncio.Event) -> None:
-        super().__init__(config)
-        self._closing = closing
-        # Uvicorn raises the signal again once it has drained. That must not end the process yet.
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, self.handle_exit)
-
-    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup(sockets)
-        gc.freeze()
-        for listener in sockets or ():
-            host, port = listener.getsockname()[:2]
-            print(f"Listening on http://{f'[{host}]' if ':' in host else host}:{port}", flush=True)
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._closing.set()
-        await super().shutdown(sockets)
 
 
 def _bind(host: str, port: int) -> socket.socket:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, PositiveInt, SecretStr, field_validator, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from service.settings.plant import PlantSettings
@@ -24,6 +24,7 @@ class Settings(BaseSettings, RuntimeSettings, PlantSettings):
     port: int = Field(8000, ge=0, le=65535)
     data_dir: Path = Path("stream-fmm-data")
     access_log: bool = False
+    read_timeout_seconds: PositiveFloat = 20
 
     token: SecretStr | None = None
     token_file: Path | None = None

@@ -1,1 +1,1 @@
-"""The HTTP front end. A request passes `gate`, then `shortcut` or FastAPI, then a function in `routes`."""
+"""The HTTP front end. A request comes over one of `connections`, passes `gate`, and reaches one of `routes`."""

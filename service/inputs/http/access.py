@@ -1,5 +1,6 @@
 """Who may use the server."""
 
+import base64
 import hmac
 import ipaddress
 import logging
@@ -7,6 +8,7 @@ import os
 import secrets
 from functools import lru_cache
 from pathlib import Path
+from urllib.parse import parse_qs
 
 from service.messages.errors import Forbidden, Unauthorized
 from service.settings import Settings
@@ -15,7 +17,7 @@ from stream_fmm.errors import InputError
 _log = logging.getLogger(__name__)
 
 # These hold no data.
-_OPEN_PATHS = frozenset({"/", "/healthz", "/ping", "/docs", "/openapi.json", "/favicon.ico"})
+_OPEN_PATHS = frozenset({"/", "/healthz", "/health", "/ping", "/docs", "/openapi.json", "/favicon.ico"})
 _OPEN_FOLDERS = ("/assets/", "/docs/")
 
 
@@ -32,14 +34,12 @@ class Access:
         self._token = token and token.encode()
         self._hosts = frozenset(host.lower() for host in settings.allowed_hosts)
 
-    def check(self, path: str, headers: dict[bytes, bytes]) -> None:
+    def check(self, path: str, headers: dict[bytes, bytes], query: bytes = b"") -> None:
         if not self._token:
             self._check_local(headers)
         elif path not in _OPEN_PATHS and not path.startswith(_OPEN_FOLDERS):
-            scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
-            if scheme.lower() not in (b"bearer", b"token") or not hmac.compare_digest(
-                given.strip(), self._token
-            ):
+            given = _given_token(path, headers.get(b"authorization", b""), query)
+            if not hmac.compare_digest(given, self._token):
                 raise Unauthorized("Authorization: send `Bearer` and the server's token")
 
     def _check_local(self, headers: dict[bytes, bytes]) -> None:
@@ -50,6 +50,22 @@ class Access:
         origin = headers.get(b"origin")
         if origin is not None and origin.lower() not in (b"http://" + host, b"https://" + host):
             raise Forbidden("Origin: pages from other sites may not use this server")
+
+
+def _given_token(path: str, authorization: bytes, query: bytes) -> bytes:
+    """Writers for InfluxDB 1 send it as their password, with any user's name."""
+    scheme, _, given = authorization.partition(b" ")
+    try:
+        match scheme.lower():
+            case b"bearer" | b"token":
+                return given.strip()
+            case b"basic" if path == "/write":
+                return base64.b64decode(given).partition(b":")[2]
+            case b"" if path == "/write":
+                return parse_qs(query).get(b"p", [b""])[0]
+    except ValueError:
+        pass
+    return b""
 
 
 def is_loopback(host: str) -> bool:

@@ -5,13 +5,13 @@ import gzip
 import io
 import zlib
 from functools import partial
+from typing import Self
 
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
-from service.messages.errors import Refusal, TooLarge, TooSlow, Unavailable, UnknownEncoding
+from service.messages.errors import Refusal, TooLarge, Unavailable, UnknownEncoding
 
-_PAUSE_SECONDS = 30
 _INLINE_BYTES = 64 << 10
 _GUNZIP_STEP_BYTES = 1 << 20
 
@@ -24,7 +24,7 @@ class Budget:
 
 
 class Body:
-    """One request's share of the budget. Call `release` when the request is over."""
+    """One request's share of the budget."""
 
     __slots__ = ("_budget", "_limit", "_taken")
 
@@ -33,22 +33,23 @@ class Body:
         self._limit = limit
         self._taken = 0
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._budget.left += self._taken
+
     async def read(self, receive: Receive, headers: dict[bytes, bytes]) -> bytes:
         self._check_size(int(headers.get(b"content-length", 0)))
-        message = await receive()
         parts, size = [], 0
         while True:
+            message = await receive()
             if message["type"] == "http.disconnect":
                 raise ClientDisconnect
             parts.append(message["body"])
             size = self._take(size, parts[-1])
             if not message["more_body"]:
                 break
-            try:
-                async with asyncio.timeout(_PAUSE_SECONDS):
-                    message = await receive()
-            except TimeoutError:
-                raise TooSlow(f"no part of the body came for {_PAUSE_SECONDS} seconds") from None
         encoding = headers.get(b"content-encoding", b"identity").lower()
         if encoding == b"identity":
             return b"".join(parts)
@@ -58,9 +59,6 @@ class Body:
             return await self._gunzip(b"".join(parts))
         except OSError, EOFError, zlib.error:
             raise Refusal("body: it is not whole gzip data; fix it, or remove Content-Encoding") from None
-
-    def release(self) -> None:
-        self._budget.left += self._taken
 
     async def _gunzip(self, data: bytes) -> bytes:
         """In steps, so that a body which swells past a limit is refused before it is all in memory."""

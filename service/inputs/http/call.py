@@ -4,21 +4,20 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from hashlib import sha256
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import Depends, Path, Request
 from pydantic import TypeAdapter, ValidationError
 from starlette.responses import Response
 from starlette.types import Scope
 
+from service.inputs.http.openapi import KEYED_METHODS
 from service.inputs.http.problems import Invalid
 from service.messages.commands import Command, Owner, Retry
 from service.messages.errors import Refusal, TooLarge
 from service.outputs.prometheus import Traffic
 from service.schemas.fields import PathName
 from service.settings import Settings
-
-_Value = TypeVar("_Value")
 
 _INLINE_BYTES = 256 << 10
 _MOST_VALUES = 3_000_000
@@ -36,18 +35,22 @@ class Front:
     listeners: int = 0
 
 
+def check_value_count(body: bytes) -> None:
+    """Parsing JSON holds the interpreter lock for a time that follows the number of values, not of bytes."""
+    if len(body) > 2 * _MOST_VALUES and body.count(b",") > _MOST_VALUES:
+        raise TooLarge(f"body: it has more than {_MOST_VALUES} values; split it")
+
+
 class Parser[Value]:
     """Goes from bytes to checked values in one step."""
 
-    def __init__(self, schema: type[_Value]) -> None:
+    def __init__(self, schema: type[Value]) -> None:
         self._validate = TypeAdapter(schema).validator.validate_json
 
-    def __call__(self, body: bytes) -> _Value:
-        # Parsing holds the interpreter lock for a time that follows the number of values, not of bytes.
-        if len(body) > 2 * _MOST_VALUES and body.count(b",") > _MOST_VALUES:
-            raise TooLarge(f"body: it has more than {_MOST_VALUES} values; split it")
+    def __call__(self, body: bytes) -> Value:
+        check_value_count(body)
         try:
-            value: _Value = self._validate(body)
+            value: Value = self._validate(body)
         except ValidationError as error:
             if error.error_count() > _MOST_FAULTS:
                 raise Refusal(
@@ -67,7 +70,7 @@ class Call:
     headers: dict[bytes, bytes]
     body: bytes
 
-    async def parse(self, function: Callable[..., _Value], *arguments: Any) -> _Value:
+    async def parse[Value](self, function: Callable[..., Value], *arguments: Any) -> Value:
         """Call the function with the body; on a thread, if the body is large."""
         if len(self.body) > _INLINE_BYTES:
             return await asyncio.to_thread(function, self.body, *arguments)
@@ -75,14 +78,15 @@ class Call:
 
     async def ask(self, model: str, command: Command[bytes]) -> bytes:
         key = self.headers.get(b"idempotency-key")
-        retry = await self.parse(self._retry, key) if key and self.scope["method"] == "POST" else None
+        retry = await self.parse(self._retry, key) if key and self.scope["method"] in KEYED_METHODS else None
         return await self.front.owner.call(model, command, retry)
 
     async def answer(self, model: str, command: Command[bytes]) -> Response:
         return Response(await self.ask(model, command), media_type="application/json")
 
     def _retry(self, body: bytes, key: bytes) -> Retry:
-        request = sha256(b"%b?%b\n" % (self.scope["raw_path"], self.scope["query_string"]))
+        method = self.scope["method"].removeprefix("POST").encode()  # The digests in old stores name none.
+        request = sha256(b"%b%b?%b\n" % (method, self.scope["raw_path"], self.scope["query_string"]))
         request.update(body)
         return Retry(sha256(key).digest(), request.digest())
 

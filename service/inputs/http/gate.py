@@ -1,95 +1,101 @@
-"""The first thing that every request meets: access, overload and the limit on its body."""
+"""What every request meets: access, overload, the limit on its body, and one way of failing."""
 
+import asyncio
 import logging
 import time
 
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
-from service.inputs.http import shortcut
 from service.inputs.http.access import Access
 from service.inputs.http.bodies import Body, Budget
 from service.inputs.http.call import Call, Front
-from service.inputs.http.problems import problem, refusal
+from service.inputs.http.problems import Invalid, problem, refusal
 from service.messages.errors import Unavailable
 from stream_fmm.errors import StreamFMMError
 
 _log = logging.getLogger(__name__)
 
 _WITH_BODY = frozenset({"POST", "PUT", "PATCH"})
+_HEALTH_CHECKS = frozenset({"/healthz", "/health", "/ping"})
 
 
 class Gate:
-    """The ASGI application. It answers the busiest routes itself, and passes the rest to FastAPI."""
+    """The ASGI application. It stands in for FastAPI's middleware, in front of FastAPI's router."""
 
-    def __init__(self, front: Front, access: Access, routes: ASGIApp) -> None:
+    def __init__(self, front: Front, access: Access, app: FastAPI) -> None:
         self._front = front
         self._access = access
-        self._routes = routes
+        self._app = app
+        self._router = AsyncExitStackMiddleware(app.router.app)
         self._budget = Budget(front.settings.max_buffered_bytes)
         self._requests = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started = time.perf_counter()
-        # Routes are matched before percent-decoding, so that a name may hold a slash.
-        path = scope["path"] = scope["raw_path"].decode("ascii")
-        settings = self._front.settings
-        limit = settings.max_import_bytes if path.endswith("/import") else settings.max_body_bytes
-        body = Body(self._budget, limit)
-        try:
-            response = await self._admit(scope, receive, send, body, started)
-        except StreamFMMError as error:
-            response = refusal(error)
-        except ClientDisconnect:
-            return
-        except Exception:
-            _log.exception("A request failed")
-            response = problem(500, "the request failed inside the server, and the log says why")
-        finally:
-            body.release()
-        if response is not None:
-            await response(scope, receive, send)
-            self._note(scope, response.status_code, started)
+        started, replying = time.perf_counter(), False
 
-    async def _admit(
-        self, scope: Scope, receive: Receive, send: Send, body: Body, started: float
-    ) -> Response | None:
-        """Return the response to send, or None if FastAPI has sent one."""
-        front, headers = self._front, dict(scope["headers"])
-        self._access.check(scope["path"], headers)
-        content = await body.read(receive, headers) if scope["method"] in _WITH_BODY else b""
-        call = Call(front, scope, headers, content)
-        if self._requests - front.listeners >= front.settings.max_requests and scope["path"] != "/healthz":
-            raise Unavailable("the server is overloaded: send the request again later")
-        self._requests += 1
-        try:
-            if (response := shortcut.take(call)) is not None:
-                return await response
-            await self._pass_on(call, receive, send, started)
-            return None
-        finally:
-            self._requests -= 1
-
-    async def _pass_on(self, call: Call, receive: Receive, send: Send, started: float) -> None:
         async def send_and_count(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                self._note(call.scope, message["status"], started)
+            nonlocal replying
+            if not replying:
+                replying = True
+                self._count(scope, message["status"], time.perf_counter() - started)
             await send(message)
 
-        scope = call.scope
-        scope["call"] = call
         try:
-            await self._routes(scope, receive, send_and_count)
-        except Exception:
-            # FastAPI has answered 500 already.
-            _log.exception("A request failed")
-        finally:
-            del scope["call"]
+            await self._admit(scope, receive, send_and_count)
+        except ClientDisconnect:
+            pass
+        except (Exception, asyncio.CancelledError) as error:
+            response = _explain(error)
+            if response.status_code == 503 and b"text/event-stream" in dict(scope["headers"]).get(
+                b"accept", b""
+            ):
+                # Any status but 200 stops a browser's EventSource for good. A stream that ends is tried again.
+                response = Response(b"retry: 2000\n\n", media_type="text/event-stream")
+            if not replying:
+                await response(scope, receive, send_and_count)
 
-    def _note(self, scope: Scope, status: int, started: float) -> None:
-        seconds = time.perf_counter() - started
+    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Routes are matched before percent-decoding, so that a name may hold a slash.
+        path = scope["path"] = scope["raw_path"].decode("ascii")
+        front, settings, headers = self._front, self._front.settings, dict(scope["headers"])
+        self._access.check(path, headers, scope["query_string"])
+        limit = settings.max_import_bytes if path.endswith("/import") else settings.max_body_bytes
+        with Body(self._budget, limit) as body:
+            content = await body.read(receive, headers) if scope["method"] in _WITH_BODY else b""
+            if self._requests - front.listeners >= settings.max_requests and path not in _HEALTH_CHECKS:
+                raise Unavailable("the server is overloaded: send the request again later")
+            scope["app"], scope["call"] = self._app, Call(front, scope, headers, content)
+            self._requests += 1
+            try:
+                await self._router(scope, receive, send)
+            finally:
+                self._requests -= 1
+                del scope["call"]
+
+    def _count(self, scope: Scope, status: int, seconds: float) -> None:
         self._front.traffic.count(scope, status, seconds)
         if self._front.settings.access_log:
             # Never the query: people put tokens there.
             _log.info("%s %s %d %.1f ms", scope["method"], scope["path"], status, 1000 * seconds)
+
+
+def _explain(error: BaseException) -> Response:
+    match error:
+        case StreamFMMError():
+            return refusal(error)
+        case RequestValidationError():
+            return refusal(Invalid(error.errors()))
+        case HTTPException():
+            return problem(
+                error.status_code, f"{error.detail}; /docs lists the routes", headers=error.headers
+            )
+        case asyncio.CancelledError():
+            return problem(503, "the server stopped before it could answer: send the request again later")
+    _log.error("A request failed", exc_info=error)
+    return problem(500, "the request failed inside the server, and the log says why")

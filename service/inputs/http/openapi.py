@@ -15,6 +15,8 @@ _IDEMPOTENCY_KEY = {
     "schema": {"type": "string"},
 }
 
+KEYED_METHODS = frozenset({"POST", "PATCH", "DELETE"})
+
 PROBLEMS: dict[int | str, dict[str, Any]] = {
     422: {"model": Problem, "description": "The request is malformed or past a limit. Nothing was changed."},
     "4XX": {"model": Problem, "description": "Not allowed, not found, conflicting or too large."},
@@ -40,8 +42,8 @@ def complete(document: dict[str, Any]) -> dict[str, Any]:
         for method, operation in operations.items():
             body = operation.get("requestBody", {}).get("content", {}).get(_JSON, {}).get("schema", {})
             components["schemas"].update(body.pop("$defs", {}))
-            if method == "post":
-                operation["parameters"].append(_IDEMPOTENCY_KEY)
+            if method.upper() in KEYED_METHODS:
+                operation.setdefault("parameters", []).append(_IDEMPOTENCY_KEY)
     components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     document["security"] = [{}, {"token": []}]
     return document

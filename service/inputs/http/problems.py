@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from http import HTTPStatus
 from itertools import islice
-from typing import Any
+from typing import Any, Self
 
 from pydantic_core import to_json
 from starlette.responses import Response
@@ -29,6 +29,10 @@ class Invalid(Refusal):
     def __init__(self, errors: Iterable[Mapping[str, Any]], within: tuple[str, ...] = ()) -> None:
         self.detail = [_describe(error, within) for error in islice(errors, _FAULTS_SHOWN)]
         super().__init__("; ".join(f"{_field(fault['loc'])}: {fault['msg']}" for fault in self.detail))
+
+    @classmethod
+    def at(cls, location: Iterable[str | int], message: str) -> Self:
+        return cls([{"loc": location, "type": "invalid", "msg": message}])
 
 
 def _describe(error: Mapping[str, Any], within: tuple[str, ...]) -> FieldProblem:

@@ -1,12 +1,11 @@
 """Learning and predicting rows of features, with no windows."""
 
 import re
-from typing import TypeVar
 
-from fastapi import APIRouter
 from starlette.responses import Response
 
 from service.inputs.http.call import ModelName, Parser, ThisCall
+from service.inputs.http.lean import lean_router
 from service.inputs.http.openapi import json_body
 from service.messages import commands
 from service.messages.errors import TooLarge
@@ -15,9 +14,7 @@ from service.schemas.rows import LearnBody, PredictBody
 from stream_fmm.replies import Learned
 from stream_fmm.results import Prediction
 
-router = APIRouter(prefix="/v1/models/{model}", tags=["rows"])
-
-_Row = TypeVar("_Row")
+router = lean_router("/v1/models/{model}", "rows")
 
 _MOST_EXPLAINED = 5_000
 _LIST = re.compile(rb"\s*\[")
@@ -31,10 +28,10 @@ _PREDICT_BODY = json_body(PredictBody | list[PredictBody], one={"x": _FEATURES},
 class _RowParser[Row]:
     """Takes a row or a list of rows. Unlike a union, it gives errors about the form that was sent."""
 
-    def __init__(self, one: type[_Row], several: type[list[_Row]]) -> None:
+    def __init__(self, one: type[Row], several: type[list[Row]]) -> None:
         self._one, self._several = Parser(one), Parser(several)
 
-    def __call__(self, body: bytes, limit: int) -> tuple[list[_Row], bool]:
+    def __call__(self, body: bytes, limit: int) -> tuple[list[Row], bool]:
         """The rows, and whether there was a single one outside any list."""
         if not _LIST.match(body):
             return [self._one(body)], True

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
-from fastapi import APIRouter
 from starlette.responses import Response
 
 from service.inputs.http.call import ModelName, Parser, StreamName, ThisCall
+from service.inputs.http.lean import lean_router
 from service.inputs.http.openapi import json_body
 from service.messages import commands
 from service.messages.errors import Refusal, TooLarge
@@ -15,7 +15,7 @@ from stream_fmm.replies import (
     SamplesReply,
 )
 
-router = APIRouter(prefix="/v1/models/{model}/streams", tags=["samples"])
+router = lean_router("/v1/models/{model}/streams", "samples")
 
 _SAMPLES_BODY = json_body(
     SamplesBody,
