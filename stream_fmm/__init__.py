@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from stream_fmm.align import TimeScaleAligner, Window
-    from stream_fmm.errors import FormatError, InputError, LimitError, StreamFMMError
+    from stream_fmm.errors import FormatError, InputError, LimitError, NotFoundError, StreamFMMError
     from stream_fmm.fmm.classifier import FPRFMMClassifier
     from stream_fmm.inputs import Interval
-    from stream_fmm.model import Model, Sensor
+    from stream_fmm.model import Model
+    from stream_fmm.pipeline import Pipeline
     from stream_fmm.rfm.classifier import RFMClassifier
     from stream_fmm.rfm.detector import ImbalanceDetector
+    from stream_fmm.sensors import Sensor
 
 __all__ = [
     "FPRFMMClassifier",
@@ -20,6 +22,8 @@ __all__ = [
     "Interval",
     "LimitError",
     "Model",
+    "NotFoundError",
+    "Pipeline",
     "RFMClassifier",
     "Sensor",
     "StreamFMMError",
@@ -28,7 +32,7 @@ __all__ = [
 ]
 
 # Names load on first use, so that the command line and the client start without numba.
-_MODULES = ("errors", "inputs", "align", "fmm.classifier", "rfm.detector", "model")
+_MODULES = ("errors", "inputs", "sensors", "align", "fmm.classifier", "rfm.detector", "model", "pipeline")
 
 
 def __getattr__(name: str) -> Any:

@@ -17,7 +17,7 @@ from stream_fmm.errors import FormatError
 State = dict[str, Any]
 """JSON values and numeric arrays, nested freely. Keys are fixed text; users' names go in lists."""
 
-VERSION = 1
+VERSION = 2
 _MAGIC = b"SFMM\r\n\x1a\n"
 _PREFIX = struct.Struct("<8sIIQ")
 _ARRAY = "$array"

@@ -15,3 +15,7 @@ class LimitError(InputError):
 
 class FormatError(StreamFMMError, ValueError):
     """Stored bytes are damaged, of another kind, or written by a newer release."""
+
+
+class NotFoundError(InputError, LookupError):
+    """There is no such stream, label or class."""

@@ -6,7 +6,7 @@ from service.messages.samples import Samples
 from stream_fmm import lineprotocol
 from stream_fmm.align import TimeScaleAligner
 from stream_fmm.inputs import Batch
-from stream_fmm.model import Model, Sensor
+from stream_fmm.former_model import Model, Sensor
 
 _SECONDS = 80
 

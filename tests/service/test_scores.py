@@ -3,7 +3,7 @@ import random
 import pytest
 from sklearn import metrics
 
-from stream_fmm.scores import Scores
+from stream_fmm.former_scores import Scores
 
 
 def test_scores_match_scikit_learn_after_adding_removing_and_storing():

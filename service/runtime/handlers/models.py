@@ -9,7 +9,7 @@ from service.store import records
 from service.store.schema import TABLES
 from stream_fmm.errors import LimitError
 from stream_fmm.inputs import MAX_FEATURES
-from stream_fmm.model import Model, Sensor
+from stream_fmm.former_model import Model, Sensor
 from stream_fmm.replies import History, RuleList
 
 _START_AGAIN = "to change that, delete the model or use another name"

@@ -12,7 +12,7 @@ from service.runtime.replies import to_json
 from service.schemas.requests import ModelBody
 from stream_fmm.replies import History, ModelList, ModelSummary, RuleList
 from stream_fmm.results import ImbalanceReport
-from stream_fmm.scores import ScoreReport
+from stream_fmm.former_scores import ScoreReport
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 

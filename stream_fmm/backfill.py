@@ -1,0 +1,122 @@
+"""Making windows again from kept samples, for samples that came after their windows had closed."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_fmm.align import Ingested
+from stream_fmm.align.report import REASONS
+from stream_fmm.arrays import Flags, Floats
+from stream_fmm.examples import stack
+from stream_fmm.history import Answered, History, Series, ticks, tidy
+from stream_fmm.sensors import Inlet, Setup
+
+_CONTEXT_WINDOWS = 9
+"""A window's features depend on the samples of at most so many window lengths before its own."""
+
+
+class Remade(NamedTuple):
+    """Windows that late samples made or changed. `answered` marks those that had closed with an answer.
+
+    The predictions of the others have only `start`, `end` and `missing`.
+    """
+
+    windows: Answered
+    answered: Flags
+
+
+class Backfill:
+    """The history must not hold the late samples yet. `fresh` and `conflicts` are counted as the work goes."""
+
+    def __init__(self, history: History, stream: int, setup: Setup, closed_until: float) -> None:
+        assert setup.window and setup.hop
+        self.fresh = self.conflicts = 0
+        self._history, self._stream, self._setup = history, stream, replace(setup, auto=False)
+        self._closed_until, self._window = closed_until, setup.window
+        self._reach = (_CONTEXT_WINDOWS + 1) * setup.window + setup.hop
+
+    def run(self, late: Mapping[str, tuple[Floats, Floats]]) -> Iterator[Remade]:
+        """Samples far apart are dealt with apart, so the time between them is never read."""
+        times = np.unique(np.concatenate([times for times, _ in late.values()]))
+        for cluster in np.split(times, np.flatnonzero(np.diff(times) > 2 * self._reach) + 1):
+            first, last = cluster[0], cluster[-1]
+            start, end = first - self._reach, last + self._reach
+            sent = tidy(self._history.samples(self._stream, start, end), start, end)
+            kept = tidy([Inlet().admit(self._setup, sent)[1]], start, end)  # type: ignore[list-item]
+            if new := self._unknown(tidy([dict(late)], first, math.nextafter(last, math.inf)), kept):
+                yield self._remake(kept, new, start, end)
+
+    def report(self, ingested: Ingested) -> None:
+        """No sample counts as late any more: it was new, a repeat, or in conflict with a kept one."""
+        repeats, reasons = ingested.late - self.fresh - self.conflicts, ingested.reasons
+        ingested.accepted += self.fresh
+        ingested.duplicates += repeats
+        ingested.rejected += self.conflicts
+        late = tuple(REASONS[reason][1] for reason in ("late", "clock_reset") if reasons.pop(reason, 0))
+        ingested.late, ingested.behind = 0, {}
+        ingested.messages = [message for message in ingested.messages if not message.endswith(late)]
+        for reason, count in (
+            ("backfilled", self.fresh),
+            ("duplicate", repeats),
+            ("conflict", self.conflicts),
+        ):
+            if count:
+                reasons[reason] = reasons.get(reason, 0) + count
+        if self.conflicts:
+            ingested.messages.append(
+                f"{self.conflicts} sample(s) gave a kept time another value; the first stands"
+            )
+
+    def _unknown(self, late: Series, kept: Series) -> Series:
+        new = {}
+        for name, (times, values) in late.items():
+            known_times, known_values = kept.get(name, (times[:0], values[:0]))
+            _, repeats, firsts = np.intersect1d(ticks(times), ticks(known_times), True, True)
+            self.conflicts += int((values[repeats] != known_values[firsts]).sum())
+            if len(repeats) < len(times):
+                new[name] = np.delete(times, repeats), np.delete(values, repeats)
+                self.fresh += len(times) - len(repeats)
+        return new
+
+    def _remake(self, kept: Series, new: Series, start: float, end: float) -> Remade:
+        setup, aligner = self._setup, self._setup.aligner()
+        made = aligner.ingest(tidy([kept, new, self._held_before(start)], start, end), end).windows
+        made += aligner.advance(math.inf)
+        first = min(times[0] for times, _ in new.values())
+        predictions = [{"start": w.start, "end": w.end, "missing": w.missing} for w in made]
+        fresh = Answered(made.ends, stack([made.batch], setup.features), made.lows, made.highs, predictions)  # type: ignore[arg-type]
+        fresh = fresh.rows((made.ends > first) & (made.ends <= min(end, self._closed_until + 1e-6)))
+        answered = np.zeros(len(fresh.ends), bool)
+        times = np.sort(np.concatenate([np.empty(0), *(times for times, _ in kept.values())]))
+        # A window whose own samples are no longer kept must not be measured from the late ones alone.
+        whole = np.searchsorted(times, fresh.ends) > np.searchsorted(times, fresh.ends - self._window)
+        features = np.array([feature.sensor in new for feature in setup.features])
+        sensors = np.array([name in new for name in setup.sensors])
+        for old in self._history.windows(self._stream, first, end):
+            _, rows, olds = np.intersect1d(fresh.ends, old.ends, True, True)
+            answered[rows], width = True, old.lows.shape[1]
+            for mine, theirs, changed in (
+                (fresh.batch.values, stack([old.batch], setup.features).values, features),
+                (fresh.lows[:, :width], old.lows, sensors[:width]),
+                (fresh.highs[:, :width], old.highs, sensors[:width]),
+            ):
+                mine[rows] = np.where(whole[rows, None] & changed, mine[rows], theirs[olds])
+            for row, place in zip(rows.tolist(), olds.tolist(), strict=True):
+                fresh.predictions[row] = old.predictions[place]
+        return Remade(fresh, answered)
+
+    def _held_before(self, start: float) -> Series:
+        """A sensor that reports only on change stands at what the last window before `start` showed."""
+        held = [(column, name) for column, (name, own) in enumerate(self._setup.sensors.items()) if own.held]
+        for reach in self._reach * 16.0 ** np.arange(8) if held else ():
+            if len(ends := self._history.ends(self._stream, start - reach, start + self._window)):
+                [last] = self._history.windows(self._stream, ends[-1], ends[-1])
+                return {
+                    name: (np.array([start]), last.lows[0, column : column + 1])
+                    for column, name in held
+                    if column < last.lows.shape[1] and last.lows[0, column] == last.highs[0, column]
+                }
+        return {}
