@@ -176,7 +176,8 @@ class Model(Storable):
     def spell(self, labels: Iterable[Any]) -> list[Label | None]:
         """Each label as its class is spelled here. Raises `LimitError` if there would be too many classes."""
         names = self.spellings()
-        spelled = [y if y is None else names.setdefault(class_key(y), y) for y in map(parse_label, labels)]
+        parsed = [y.strip() if isinstance(y, str) else y for y in map(parse_label, labels)]
+        spelled = [y if y is None else names.setdefault(class_key(y), y) for y in parsed]
         if len(names) > MAX_CLASSES:
             raise LimitError(
                 f"label: a model has at most {MAX_CLASSES} classes; use one of those that it knows"
@@ -263,7 +264,8 @@ class Model(Storable):
             return cls._from_format_1(state)
         model = cls(normal=state["normal"], false_alarms=state["false_alarms"])
         model.setup, model.rows = Setup.from_state(state["setup"]), RowLearner.from_state(state["rows"])
-        model._fit, (model._fitted_on, model.stale) = Fit.from_state(state["fit"]), state["fitted_on"]
+        model._fit, (model._fitted_on, stale) = Fit.from_state(state["fit"]), state["fitted_on"]
+        model.stale = bool(stale)
         model.names = knowledge.spelled(state["names"])
         model.labelled = Counter({key: int(count) for key, count in state["labelled"]})
         model.taught = dict(

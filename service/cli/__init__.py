@@ -23,6 +23,7 @@ app.command()(servers.demo)
 app.command()(files.inspect)
 app.command()(files.evaluate)
 app.command()(files.replay)
+app.command()(servers.backup)
 app.command()(servers.stop_owners)
 
 

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import BadParameter, Option
+from typer import Argument, BadParameter, Option
 
 _RAY = Option(metavar="ADDRESS", help="Run the models on the Ray cluster with this head: HOST:PORT, or auto.")
+_DATA_DIR = Option(help="Folder that holds the models and their history.")
 _DATABASE = Option(metavar="URL", help="The cluster's store, as postgresql://user@host/name.")
 
 
@@ -14,7 +15,7 @@ def serve(
         str | None, Option(help="Address to listen on: 127.0.0.1 by default. Any other needs a token.")
     ] = None,
     port: Annotated[int | None, Option(min=0, max=65535, help="Port to listen on: 8000 by default.")] = None,
-    data_dir: Annotated[Path | None, Option(help="Folder that holds the models and their history.")] = None,
+    data_dir: Annotated[Path | None, _DATA_DIR] = None,
     ray: Annotated[str | None, _RAY] = None,
     database: Annotated[str | None, _DATABASE] = None,
     stop_with_input: Annotated[bool, Option("--stop-with-input", hidden=True)] = False,
@@ -29,6 +30,22 @@ def serve(
     if stop_with_input:
         launch.stop_with_input()
     server.serve(**_given(host=host, port=port, data_dir=data_dir, ray=ray, database=database))
+
+
+def backup(
+    folder: Annotated[Path, Argument(help="Where the copy goes. It must hold no earlier one.")],
+    data_dir: Annotated[Path | None, _DATA_DIR] = None,
+    database: Annotated[str | None, _DATABASE] = None,
+) -> None:
+    """Copy the whole store as it is at one moment, while the server goes on.
+
+    To restore, serve the folder with --data-dir. A cluster's copy is restored with pg_restore.
+    """
+    from service.process.backup import back_up
+    from service.settings import StoreSettings
+
+    copy = back_up(StoreSettings(**_given(data_dir=data_dir, database=database)), folder)
+    print(f"Saved {copy} ({copy.stat().st_size / 1e6:,.1f} MB)")
 
 
 def stop_owners(

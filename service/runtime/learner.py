@@ -8,9 +8,9 @@ from pydantic_core import from_json
 
 from stream_fmm.archive import State
 from stream_fmm.arrays import Floats, Ints
-from stream_fmm.inputs import Batch, Label
 from stream_fmm.former_model import Model
 from stream_fmm.former_scores import Scores
+from stream_fmm.inputs import Batch, Label
 
 
 @dataclass(eq=False, slots=True)

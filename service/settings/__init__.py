@@ -13,16 +13,22 @@ from service.settings.runtime import RuntimeSettings
 _MIB = 1 << 20
 
 
-class Settings(BaseSettings, RuntimeSettings, PlantSettings):
-    """The server's settings. docs/operations.md explains each."""
+class StoreSettings(BaseSettings):
+    """Where the store is: in a cluster's database, or else in a folder."""
 
     model_config = SettingsConfigDict(
         env_prefix="STREAM_FMM_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
     )
 
+    data_dir: Path = Path("stream-fmm-data")
+    database: SecretStr | None = None
+
+
+class Settings(StoreSettings, RuntimeSettings, PlantSettings):
+    """The server's settings. docs/operations.md explains each."""
+
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
-    data_dir: Path = Path("stream-fmm-data")
     access_log: bool = False
     read_timeout_seconds: PositiveFloat = 20
 
@@ -43,7 +49,6 @@ class Settings(BaseSettings, RuntimeSettings, PlantSettings):
     max_listeners: PositiveInt = 512
 
     ray: str | None = None
-    database: SecretStr | None = None
     owners: int = Field(4, ge=1, le=1_000)
     deadline_seconds: float = Field(5, ge=1, le=3_600)
 

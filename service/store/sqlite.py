@@ -5,18 +5,19 @@ import os
 import sqlite3
 import threading
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 from service.messages.errors import StoreError
-from service.store import schema
+from service.store import schema, wal
 from service.store.database import Row, Statement
 
 FILE_NAME = "store.sqlite"
 
 # Checking every page of a larger file would delay the start; its values are checksummed as they are read.
 _FULL_CHECK_BYTES = 256 << 20
+_CHECK = "PRAGMA quick_check(1)"
 
 # A cached statement keeps a copy of the last values that it wrote, and those may be large.
 _CACHED_STATEMENTS = 32
@@ -44,6 +45,7 @@ class SQLiteDatabase:
         try:
             if not self._path.exists():
                 self._create()
+            wal.check(self._path)
             self._check()
         except BaseException:
             self.close()
@@ -53,9 +55,7 @@ class SQLiteDatabase:
         try:
             with self._reading:
                 if self._reader is None:
-                    # With no write-ahead log to read, "immutable" keeps SQLite from making files of its own.
-                    at_rest = self._writer is None and not self._log_path.exists()
-                    self._reader = _connect(self._path, "immutable=1" if at_rest else "mode=ro")
+                    self._reader = _connect(self._path, "mode=ro" if self._writer else self._untouched())
                 return self._reader.execute(sql, parameters).fetchall()
         except sqlite3.Error as error:
             raise _failure(error) from error
@@ -74,14 +74,19 @@ class SQLiteDatabase:
             self._writer.close()
         os.close(self._folder)
 
-    @property
-    def _log_path(self) -> Path:
-        return self._path.with_name(f"{FILE_NAME}-wal")
+    def _untouched(self) -> str:
+        """A way to read that writes no byte, and so works on a full disk."""
+        log = wal.log_of(self._path)
+        if not log.exists() or not log.stat().st_size:
+            return "immutable=1"
+        if not wal.index_of(self._path).exists():
+            wal.index_of(self._path).touch(0o644)
+        return "mode=ro&readonly_shm=1"
 
     def _create(self) -> None:
         """Built under another name, so that a kill leaves either no store or a whole one."""
-        if self._log_path.exists():
-            raise StoreError(f"it is damaged: {self._log_path.name} is there without {FILE_NAME}")
+        if (log := wal.log_of(self._path)).exists():
+            raise StoreError(f"it is damaged: {log.name} is there without {FILE_NAME}")
         draft = self._path.with_suffix(".new")
         draft.unlink(missing_ok=True)
         try:
@@ -99,16 +104,18 @@ class SQLiteDatabase:
         schema.check_version(self.read("PRAGMA user_version")[0][0])
         schema.check(self)
         if self._path.stat().st_size <= _FULL_CHECK_BYTES:
-            [(verdict,)] = self.read("PRAGMA quick_check(1)")
-            if verdict != "ok":
-                raise StoreError(f"it is damaged: {' '.join(verdict.split())}")
+            _require_sound(self.read(_CHECK))
 
     def _open_writer(self) -> sqlite3.Connection:
         with self._reading:
             self._close_reader()
             writer = _connect(self._path, "mode=rw")
-            for pragma in ("journal_mode = WAL", *_WRITER_PRAGMAS):
-                writer.execute(f"PRAGMA {pragma}")
+            try:
+                for pragma in ("journal_mode = WAL", *_WRITER_PRAGMAS):
+                    writer.execute(f"PRAGMA {pragma}")
+            except sqlite3.Error:
+                writer.close()
+                raise
             self._writer = writer
         return writer
 
@@ -116,6 +123,33 @@ class SQLiteDatabase:
         if self._reader is not None:
             self._reader.close()
             self._reader = None
+
+
+def back_up(folder: Path, copy: Path) -> None:
+    """Copy the store in `folder` as it is at one moment, whether or not a server writes to it."""
+    path = folder.resolve() / FILE_NAME
+    if not path.exists():
+        raise StoreError(f"{folder} has no store: name the server's folder with --data-dir")
+    held = None
+    with suppress(StoreError):
+        held = _hold(folder)
+    try:
+        if held is not None:  # a running server has checked its log already
+            wal.check(path)
+        with closing(_connect(path, "mode=ro")) as source, closing(_connect(copy, "mode=rwc")) as target:
+            target.execute("PRAGMA journal_mode = OFF")
+            source.backup(target)  # in one step, which writes cannot send back to the start
+            _require_sound(target.execute(_CHECK).fetchall())
+    except sqlite3.Error as error:
+        raise _failure(error) from error
+    finally:
+        if held is not None:
+            os.close(held)
+
+
+def _require_sound(verdicts: list[Row]) -> None:
+    if verdicts != [("ok",)]:
+        raise StoreError(f"it is damaged: {' '.join(verdicts[0][0].split())}")
 
 
 def _hold(folder: Path) -> int:

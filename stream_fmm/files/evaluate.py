@@ -11,9 +11,9 @@ from stream_fmm.arrays import Floats
 from stream_fmm.files.episodes import Episode
 from stream_fmm.files.recording import Progress, Recording
 from stream_fmm.files.steps import steps
-from stream_fmm.inputs import Batch
 from stream_fmm.former_model import Model, Sensor
 from stream_fmm.former_scores import Scores
+from stream_fmm.inputs import Batch
 from stream_fmm.window_ids import window_ids
 
 _STEP_SAMPLES, _STEP_WINDOWS = 500_000, 5_000

@@ -8,8 +8,8 @@ from service.runtime.turn import Later, Turn, handles
 from service.store import records
 from service.store.schema import TABLES
 from stream_fmm.errors import LimitError
-from stream_fmm.inputs import MAX_FEATURES
 from stream_fmm.former_model import Model, Sensor
+from stream_fmm.inputs import MAX_FEATURES
 from stream_fmm.replies import History, RuleList
 
 _START_AGAIN = "to change that, delete the model or use another name"

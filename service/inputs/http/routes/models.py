@@ -10,9 +10,9 @@ from service.inputs.http.openapi import json_body, raw_body
 from service.messages import commands
 from service.runtime.replies import to_json
 from service.schemas.requests import ModelBody
+from stream_fmm.former_scores import ScoreReport
 from stream_fmm.replies import History, ModelList, ModelSummary, RuleList
 from stream_fmm.results import ImbalanceReport
-from stream_fmm.former_scores import ScoreReport
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 
