@@ -6,6 +6,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_fmm.kernel_cache import cache_folder
+
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
@@ -18,10 +20,18 @@ _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 
 def compiled[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
-    """Every kernel is cached on disk and divides by zero as numpy does. `options` are numba's."""
+    """Every kernel is cached on disk if it can be, and divides by zero as numpy does. `options` are numba's."""
     import numba  # only now, so that the array types can be had without it
 
-    return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))
+    # Numba reads these settings as it wraps a function, so the caller's own kernels never see ours.
+    config: Any = numba.config
+    settings = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
+    folder = cache_folder(function.__module__, config.CACHE_DIR)
+    config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = str(folder), "UserProvidedCacheLocator"
+    try:
+        return cast(Function, numba.njit(cache=folder is not None, error_model="numpy", **options)(function))
+    finally:
+        config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = settings
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
@@ -29,6 +39,4 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     return compiled(function, nogil=True, fastmath=_FAST_MATH)
 
 
-def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
-    """A kernel that neither allocates nor calls one that does, so that its slices need no reference counts."""
-    return compiled(function, nogil=True, fastmath=_FAST_MATH, _nrt=False)
+lean_kernel = kernel
