@@ -19,3 +19,7 @@ class FormatError(StreamFMMError, ValueError):
 
 class NotFoundError(InputError, LookupError):
     """There is no such stream, label or class."""
+
+
+class SplitError(LimitError):
+    """One call would do too much. The same input is taken in smaller parts."""

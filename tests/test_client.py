@@ -5,7 +5,7 @@ import httpx
 import numpy as np
 import pytest
 
-import stream_fmm.client
+import stream_fmm.client.connection
 from stream_fmm.client import Client, ClientError
 
 
@@ -27,7 +27,7 @@ class LosesReplies(httpx.HTTPTransport):
 def pauses(monkeypatch):
     pauses = []
     monkeypatch.setattr(
-        stream_fmm.client, "time", SimpleNamespace(monotonic=lambda: sum(pauses), sleep=pauses.append)
+        stream_fmm.client.connection, "time", SimpleNamespace(monotonic=lambda: sum(pauses), sleep=pauses.append)
     )
     return pauses
 

@@ -4,7 +4,7 @@ Commands, results and errors are plain values that can be pickled, so an owner m
 A result of type `bytes` is the finished reply: JSON, except for `Export`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from service.messages.samples import Samples
@@ -135,6 +135,7 @@ class IngestMany(Write):
 
     streams: dict[str, Samples]
     unreadable: int
+    aliases: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 @dataclass

@@ -1,6 +1,8 @@
 """One stream's samples in two arrays, which are cheap to send to an owner and to store."""
 
+import math
 import struct
+from array import array
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -27,20 +29,25 @@ class Samples(NamedTuple):
     def pack(cls, series: Mapping[str, tuple[Column | float, Column]]) -> Self:
         """Take each sensor's times, or its first time alone, and values. None becomes NaN."""
         sensors: list[tuple[str, float | None, int]] = []
-        all_times, all_values, texts = bytearray(), bytearray(), {}
+        all_times, all_values, texts = [], [], {}
         for name, (times, values) in series.items():
             if isinstance(times, float):
                 sensors.append((name, times, len(values)))
             else:
                 sensors.append((name, None, len(values)))
-                all_times += _numbers(times) or b""
-            if (numbers := _numbers(values)) is None:
+                all_times.append(_numbers(times))
+            try:
+                all_values.append(_numbers(values))
+            except TypeError:
                 codes: dict[Any, int] = {}
-                items = values.tolist() if isinstance(values, np.ndarray) else values
-                numbers = _numbers([codes.setdefault(item, len(codes)) for item in items])
+                all_values.append(_numbers([codes.setdefault(item, len(codes)) for item in values]))
                 texts[name] = list(codes)
-            all_values += numbers or b""
-        return cls(sensors, np.frombuffer(all_times), np.frombuffer(all_values), texts)
+        times, values = (np.frombuffer(bytearray().join(parts)) for parts in (all_times, all_values))
+        return cls(sensors, times, values, texts)
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        sensors = [(names[name], first_time, count) for name, first_time, count in self.sensors]
+        return self._replace(sensors=sensors, texts={names[name]: own for name, own in self.texts.items()})
 
     @property
     def total(self) -> int:
@@ -61,15 +68,12 @@ class Samples(NamedTuple):
         return series
 
 
-def _numbers(column: Column) -> bytes | None:
-    """None if the column has text."""
-    if isinstance(column, list):
-        try:
-            # Three times as fast as numpy on a list, but it does not take None.
-            return struct.Struct(f"{len(column)}d").pack(*column)
-        except struct.error:
-            pass
-    numeric = isinstance(column, np.ndarray) and column.dtype.kind in "biuf"
-    if not numeric and any(isinstance(item, str) for item in column):
-        return None
-    return np.asarray(column, np.float64).tobytes()
+def _numbers(column: Column) -> Any:
+    """A buffer of doubles. Raises TypeError if the column has text."""
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+        return np.ascontiguousarray(column, np.float64)
+    try:
+        return struct.Struct(f"{len(column)}d").pack(*column)  # Three times as fast as numpy on a list.
+    except struct.error:
+        items: Any = column
+        return array("d", (math.nan if item is None else item for item in items))

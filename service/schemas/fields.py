@@ -32,7 +32,7 @@ _TIME_FORMS = "give epoch seconds, or RFC 3339 text with an offset, such as 2026
 _TIME_SCHEMA: dict[str, Any] = {"anyOf": [{"type": "number"}, {"type": "string", "format": "date-time"}]}
 
 
-def _one_of(message: str, *choices: CoreSchema) -> GetPydanticSchema:
+def one_of(message: str, *choices: CoreSchema) -> GetPydanticSchema:
     """A union with one plain error in place of one for each choice."""
     union = core_schema.union_schema(
         list(choices), mode="left_to_right", custom_error_type="invalid", custom_error_message=message
@@ -76,12 +76,12 @@ def path_name(segment: str) -> str:
 _text_time = core_schema.no_info_after_validator_function(_from_rfc3339, core_schema.str_schema(strict=True))
 _number = core_schema.float_schema(strict=True)
 
-SampleTime = Annotated[float, _one_of(_TIME_FORMS, _number, _text_time), WithJsonSchema(_TIME_SCHEMA)]
+SampleTime = Annotated[float, one_of(_TIME_FORMS, _number, _text_time), WithJsonSchema(_TIME_SCHEMA)]
 """May be NaN or infinite: such a sample is counted as rejected, and does not spoil its request."""
 
 Time = Annotated[
     float,
-    _one_of(_TIME_FORMS, core_schema.float_schema(strict=True, allow_inf_nan=False), _text_time),
+    one_of(_TIME_FORMS, core_schema.float_schema(strict=True, allow_inf_nan=False), _text_time),
     WithJsonSchema(_TIME_SCHEMA),
 ]
 QueryTime = Annotated[float, BeforeValidator(_from_query), WithJsonSchema(_TIME_SCHEMA)]
@@ -91,7 +91,7 @@ PathName = Annotated[str, AfterValidator(path_name)]
 
 LabelValue = Annotated[
     Label,
-    _one_of(
+    one_of(
         f"give text of 1 to {LONGEST_NAME} characters, a whole number or a boolean",
         core_schema.str_schema(strict=True, min_length=1, max_length=LONGEST_NAME),
         core_schema.bool_schema(strict=True),
@@ -101,7 +101,7 @@ LabelValue = Annotated[
 
 Feature = Annotated[
     float | tuple[float, float] | None,
-    _one_of(
+    one_of(
         "give a number, a pair [low, high], or null for missing",
         _number,
         core_schema.none_schema(),

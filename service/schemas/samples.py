@@ -1,21 +1,36 @@
-"""The JSON forms of samples."""
+"""The forms of samples."""
 
 from typing import Annotated, NotRequired, TypedDict
 
-from pydantic import AfterValidator, Field
+import numpy as np
+from pydantic import AfterValidator, Field, WithJsonSchema, WrapValidator
+from pydantic_core import core_schema
 
-from service.schemas.fields import Items, Name, SampleTime, closed
+from service.schemas.fields import Items, Name, SampleTime, closed, one_of
 
 MOST_SENSORS_SENT = 4_096
+
+_Value = Annotated[
+    float | str | None,
+    one_of(
+        "give a number, the text of a state, or null",
+        core_schema.nullable_schema(core_schema.float_schema(strict=True)),
+        core_schema.str_schema(strict=True),
+        core_schema.float_schema(),
+    ),
+    WithJsonSchema({"type": ["number", "string", "boolean", "null"]}),
+]
+_OR_ARRAY = WrapValidator(lambda column, check: column if type(column) is np.ndarray else check(column))
+"""A column that was decoded as numbers needs no look at each."""
 
 
 @closed
 class ColumnsBody(TypedDict):
     """Values with a time `t` for each, or with the time `t0` of the first and the rest a period apart."""
 
-    t: NotRequired[Items[SampleTime | None]]
+    t: NotRequired[Annotated[Items[SampleTime | None], _OR_ARRAY]]
     t0: NotRequired[SampleTime]
-    v: Items[float | None]
+    v: Annotated[Items[_Value], _OR_ARRAY]
 
 
 def _check_columns(columns: ColumnsBody) -> ColumnsBody:
@@ -34,7 +49,7 @@ class SampleBody(TypedDict):
 
     sensor: Name
     t: SampleTime | None
-    v: float | None
+    v: _Value
 
 
 @closed

@@ -37,7 +37,7 @@ class Settings(StoreSettings, RuntimeSettings, PlantSettings):
     allowed_hosts: Annotated[tuple[str, ...], NoDecode] = ()
 
     influx_stream_tag: str = "stream"
-    influx_sensor: str = "{field}"
+    influx_sensor: str | None = None
 
     max_body_bytes: PositiveInt = 32 * _MIB
     max_import_bytes: PositiveInt = 256 * _MIB

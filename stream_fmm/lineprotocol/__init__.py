@@ -1,6 +1,7 @@
-"""InfluxDB line protocol: `kernels` finds the pieces, `scanner` decodes them, `mapping` names them."""
+"""InfluxDB line protocol: `kernels` cuts it up, `scanner` decodes, `mapping` names, and `parser` groups."""
 
-from stream_fmm.lineprotocol.mapping import Mapping, Parsed, parse
-from stream_fmm.lineprotocol.scanner import TICKS_PER_SECOND, Precision, Scan, Series, scan
+from stream_fmm.lineprotocol.mapping import Aliases, Mapping, resolve
+from stream_fmm.lineprotocol.parser import Parsed, parse
+from stream_fmm.lineprotocol.scanner import Scan, Series, scan
 
-__all__ = ["TICKS_PER_SECOND", "Mapping", "Parsed", "Precision", "Scan", "Series", "parse", "scan"]
+__all__ = ["Aliases", "Mapping", "Parsed", "Scan", "Series", "parse", "resolve", "scan"]

@@ -1,4 +1,4 @@
-"""A body of line protocol as columns, with one row for each numeric field."""
+"""A body of line protocol as columns, with one row for each field."""
 
 import codecs
 import re
@@ -6,16 +6,14 @@ import secrets
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from stream_fmm.arrays import Floats, Ints
-from stream_fmm.errors import LimitError
+from stream_fmm.arrays import Flags, Floats, Ints
+from stream_fmm.errors import SplitError
 from stream_fmm.lineprotocol import kernels
 
-Precision = Literal["ns", "us", "ms", "s"]
-TICKS_PER_SECOND: dict[str, int] = {"ns": 10**9, "us": 10**6, "ms": 10**3, "s": 1}
 MAX_SERIES = 100_000
 """The most series, field names, or pairs of the two, in one body."""
 
@@ -23,19 +21,16 @@ _FIXES = {
     "bad_fields": "write `measurement,tag=a field=1.5 timestamp`, with a backslash before a space in a name",
     "bad_value": 'write a value as 1.5, 2i, 2u, true, false or "text"',
     "bad_timestamp": "write the timestamp as a whole number that fits 64 bits, with nothing after it",
-    "text_field": "a text field is not a sample; the line's numbers were kept",
     "bad_name": "names are UTF-8 and not empty, and each tag is `key=value` with a key of its own",
 }
-_REASONS = {
-    kernels.BAD_FIELDS: "bad_fields",
-    kernels.BAD_VALUE: "bad_value",
-    kernels.BAD_TIMESTAMP: "bad_timestamp",
-    kernels.TEXT_FIELD: "text_field",
+_WORDS = {b"t": 1.0, b"true": 1.0, b"f": 0.0, b"false": 0.0} | {
+    sign + word: float(sign + word) for sign in (b"", b"+", b"-") for word in (b"nan", b"inf", b"infinity")
 }
-_SEED = secrets.randbits(63)  # Unknown to senders, so that they cannot choose names that collide.
-_CACHED_LENGTH = 256
+_TEXT = re.compile(rb'"((?:[^"\\]++|\\.)*+)"', re.DOTALL)
 _COMMA, _EQUALS = re.compile(r"(?<!\\),"), re.compile(r"(?<!\\)=")
-_ESCAPE = re.compile(r"\\([,= ])")
+_NAME_ESCAPE, _TEXT_ESCAPE = re.compile(r"\\([,= ])"), re.compile(rb'\\(["\\])')
+_CACHED_LENGTH = 256
+_SEED = secrets.randbits(63)  # Unknown to senders, so that they cannot choose names that collide.
 
 
 class Series(NamedTuple):
@@ -60,76 +55,98 @@ class Problems:
 
 @dataclass(slots=True)
 class Scan:
-    """Numeric fields in the body's order. The numbers index `series` and `fields`, and never pick a None."""
+    """The fields of sound lines, in order. The numbers index `series`, `fields` and `texts`, and pick no None.
+
+    A row has either a value and the text number -1, or a text and the value NaN.
+    """
 
     series: list[Series | None]
     fields: list[str | None]
+    texts: list[str | None]
     series_numbers: Ints
     field_numbers: Ints
+    text_numbers: Ints
     timestamps: Ints
     values: Floats
     problems: Problems
 
 
-def scan(body: bytes, first_line: int = 1, max_series: int = MAX_SERIES) -> Scan:
+def scan(
+    body: bytes, first_line: int = 1, max_series: int = MAX_SERIES, max_fields: int | None = None
+) -> Scan:
     """Read every sound line. A line without a timestamp gets `kernels.NO_TIMESTAMP`."""
     body = body.removeprefix(codecs.BOM_UTF8) + b"\n"
-    data = np.frombuffer(body, np.uint8)
-    # Tables are sized for the densest body; pages that are never written cost nothing.
-    lines, fields = np.empty((len(body) // 6 + 1, 3), np.int64), np.empty((len(body) // 4 + 1, 3), np.int64)
-    faults, numbers = np.empty((len(body) // 2 + 1, 2), np.int64), np.empty(len(body), np.uint8)
-    line_count, field_count, fault_count, size = kernels.find_pieces(data, lines, fields, faults, numbers)
-    lines, fields, faults = lines[:line_count], fields[:field_count], faults[:fault_count]
+    # Sized for the densest body, as pages that are never written cost nothing.
+    lines, fields = np.empty((2, min(len(body), max_fields or len(body)), 4), np.int64)
+    if (count := kernels.split(np.frombuffer(body, np.uint8), lines, fields)) < 0:
+        raise SplitError(f"the body has more than {max_fields:,} fields: send it in parts")
+    starts, _, timestamps, field_ends = lines[:count].T
+    owners = np.bincount(field_ends, minlength=1)[:-1].cumsum()
+    fields = fields[: len(owners)]
 
-    series_numbers, series_texts = _distinct(body, lines, max_series)
+    series_numbers, series_texts = _distinct(body, lines[:count], max_series)
     field_numbers, field_texts = _distinct(body, fields, max_series)
-    owners = fields[:, kernels.LINE]
-    result = Scan(
-        series=[
-            _cached_series(text) if len(text) < _CACHED_LENGTH else _series(text) for text in series_texts
-        ],
-        fields=[_name(text) for text in field_texts],
-        series_numbers=series_numbers[owners],
-        field_numbers=field_numbers,
-        timestamps=lines[:, kernels.TIMESTAMP][owners],
-        values=np.fromstring(numbers[:size].tobytes(), sep=" "),
-        problems=Problems(),
-    )
+    series = [_cached_series(text) if len(text) < _CACHED_LENGTH else _series(text) for text in series_texts]
+    names = [_name(text) for text in field_texts]
+    values, text_numbers, texts, bad_values = _read_values(body, fields)
 
-    def report(reason: str, positions: Ints) -> None:
-        if len(positions):
-            start = int(positions[0])
-            line = first_line + body.count(b"\n", 0, start)
-            text = body[start : start + 80].partition(b"\n")[0].decode(errors="replace")
-            result.problems.add(reason, len(positions), f"line {line}, {text!r}: {_FIXES[reason]}")
-
-    if fault_count:
-        for problem, reason in _REASONS.items():
-            report(reason, faults[faults[:, kernels.PROBLEM] == problem, kernels.START])
-    if None in result.series or None in result.fields:
-        report("bad_name", lines[owners[_drop_unnamed(result)], kernels.START])
-    return result
+    problems, sound = Problems(), np.ones(count, bool)
+    for reason, faulty in (
+        ("bad_fields", owners[fields[:, 0] == fields[:, 1]]),
+        ("bad_value", owners[bad_values]),
+        ("bad_timestamp", (timestamps == kernels.BAD_TIMESTAMP).nonzero()[0]),
+        ("bad_name", _are_none(series)[series_numbers].nonzero()[0]),
+        ("bad_name", owners[_are_none(names)[field_numbers]]),
+    ):
+        if len(faulty) and len(faulty := np.unique(faulty[sound[faulty]])):
+            sound[faulty], start = False, int(starts[faulty[0]])
+            number = first_line + body.count(b"\n", 0, start)
+            shown = body[start : start + 80].partition(b"\n")[0].decode(errors="replace")
+            problems.add(reason, len(faulty), f"line {number}, {shown!r}: {_FIXES[reason]}")
+    kept = sound[owners] if problems.reasons else slice(None)
+    owners = owners[kept]
+    numbers = series_numbers[owners], field_numbers[kept], text_numbers[kept]
+    return Scan(series, names, texts, *numbers, timestamps[owners], values[kept], problems)
 
 
 def check_series_count(count: int, limit: int) -> None:
     """Refuse a body with so many names that decoding them would hold up the server."""
     if count > limit:
-        raise LimitError(f"the body has more than {limit:,} distinct series and fields: send it in parts")
+        raise SplitError(f"the body has more than {limit:,} distinct series and fields: send it in parts")
 
 
 def _distinct(body: bytes, spans: Ints, limit: int) -> tuple[Ints, list[bytes]]:
-    numbers, firsts = kernels.number_spans(np.frombuffer(body, np.uint8), spans, _SEED)
-    check_series_count(len(firsts), limit)
-    return numbers, [body[start:end] for start, end, _ in spans[firsts].tolist()]
+    """The distinct texts between the positions in the first two columns, and each row's index among them."""
+    firsts, slots = np.empty(len(spans), np.int64), np.full(2 * len(spans) + 1, -1)
+    kernels.find_firsts(np.frombuffer(body, np.uint8), spans, _SEED, slots, firsts)
+    rows = (firsts == np.arange(len(spans))).nonzero()[0]
+    check_series_count(len(rows), limit)
+    return rows.searchsorted(firsts), [body[start:end] for start, end in spans[rows, :2].tolist()]
 
 
-def _drop_unnamed(result: Scan) -> Ints:
-    """Remove the rows whose series or field could not be decoded, and return their former indices."""
-    keep = np.array([series is not None for series in result.series], bool)[result.series_numbers]
-    keep &= np.array([name is not None for name in result.fields], bool)[result.field_numbers]
-    result.series_numbers, result.field_numbers = result.series_numbers[keep], result.field_numbers[keep]
-    result.timestamps, result.values = result.timestamps[keep], result.values[keep]
-    return np.flatnonzero(~keep)
+def _read_values(body: bytes, fields: Ints) -> tuple[Floats, Ints, list[str | None], Ints]:
+    """Each field's number or the number of its text, the texts, and the fields that have neither."""
+    numeric, digits = np.empty(len(fields), bool), np.empty(len(body), np.uint8)
+    size = kernels.copy_numbers(np.frombuffer(body, np.uint8), fields, numeric, digits)
+    values, text_numbers = np.empty(len(fields)), np.full(len(fields), -1)
+    values[numeric] = np.fromstring(digits[:size].tobytes(), sep=" ")
+    if not len(rest := (~numeric).nonzero()[0]):
+        return values, text_numbers, [], rest
+    numbers, words = _distinct(body, fields[rest, 2:].copy(), len(rest))
+    texts = [_text(word) for word in words]
+    no_text, unknown = _are_none(texts), np.array([word.lower() not in _WORDS for word in words])
+    values[rest] = np.array([_WORDS.get(word.lower(), np.nan) for word in words])[numbers]
+    text_numbers[rest] = np.where(no_text[numbers], -1, numbers)
+    return values, text_numbers, texts, rest[(no_text & unknown)[numbers]]
+
+
+def _are_none(items: list[Series | None] | list[str | None]) -> Flags:
+    return np.array([item is None for item in items], bool)
+
+
+def _text(word: bytes) -> str | None:
+    match = _TEXT.fullmatch(word)
+    return _TEXT_ESCAPE.sub(rb"\1", match[1]).decode(errors="replace") if match else None
 
 
 def _name(text: bytes) -> str | None:
@@ -154,4 +171,4 @@ _cached_series = lru_cache(maxsize=16_384)(_series)
 
 
 def _unescape(text: str) -> str:
-    return _ESCAPE.sub(r"\1", text) if "\\" in text else text
+    return _NAME_ESCAPE.sub(r"\1", text) if "\\" in text else text

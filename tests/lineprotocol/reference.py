@@ -13,7 +13,9 @@ def unescape(name):
     return re.sub(r"\\([,= ])", r"\1", name)
 
 
-def number(text):
+def value(text):
+    if text[0] == '"':
+        return re.sub(r'\\(["\\])', r"\1", text[1:-1])
     if text.lower() in ("t", "true", "f", "false"):
         return float(text[0] in "tT")
     return float(text.rstrip("iu"))
@@ -28,7 +30,7 @@ def read_series(text):
 
 
 def read_line(line):
-    """The line's (series, field, timestamp, value) rows, and how many things it rejects."""
+    """The line's (series, field, timestamp, value) rows, and 1 if it is rejected."""
     series, rest = [*re.split(r"(?<!\\) ", line, maxsplit=1), ""][:2]
     rest, fields = "," + rest.lstrip(" \t\r"), []
     while rest.startswith(","):
@@ -40,8 +42,7 @@ def read_line(line):
     if not match or abs(int(match[1] or 0)) >= 2**63:
         return [], 1
     series, timestamp = read_series(series), match[1] and int(match[1])
-    rows = [(series, unescape(k), timestamp, number(v)) for k, v in fields if series and v[0] != '"']
-    return rows, len(fields) - len(rows)
+    return ([(series, unescape(k), timestamp, value(v)) for k, v in fields], 0) if series else ([], 1)
 
 
 def read(text):

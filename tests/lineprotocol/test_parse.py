@@ -14,7 +14,7 @@ seeded = settings(derandomize=True, deadline=None, database=None, max_examples=1
 
 
 def samples(body, **options):
-    parsed = parse(body.encode(), **{"precision": "s", **options})
+    parsed = parse(body.encode(), **{"precision": "s", "mapping": Mapping(sensor="{field}"), **options})
     return {
         (stream, sensor): list(zip(times.tolist(), values.tolist(), strict=True))
         for stream, sensors in parsed.streams.items()
@@ -24,10 +24,13 @@ def samples(body, **options):
 
 def rows(text):
     found = scan(text.encode())
-    columns = found.series_numbers, found.field_numbers, found.timestamps, found.values
+    values = [
+        found.texts[n] if n >= 0 else float(v) for n, v in zip(found.text_numbers, found.values, strict=True)
+    ]
+    columns = found.series_numbers.tolist(), found.field_numbers.tolist(), found.timestamps.tolist(), values
     listed = [
         (tuple(found.series[series]), found.fields[field], None if time == NO_TIMESTAMP else time, value)
-        for series, field, time, value in zip(*(column.tolist() for column in columns), strict=True)
+        for series, field, time, value in zip(*columns, strict=True)
     ]
     return listed, found.problems.reasons.total()
 
@@ -50,7 +53,7 @@ def test_both_mappings_can_be_set():
     mapping = Mapping(stream_tag="host", sensor="{measurement}.{axis}")
     body = "shake,host=a,site=n,axis=x value=1 1\nshake,site=n,axis=y value=2 1\nshake,host=a value=3,b=4 1"
     assert samples(body, mapping=mapping) == {("a", "shake.x"): [(1, 1)], ("n", "shake.y"): [(1, 2)]}
-    parsed = parse(body.encode(), mapping=mapping)
+    parsed = parse(body.encode(), "s", mapping=mapping)
     assert parsed.reasons == {"missing_tag": 2}
     assert "'axis'" in parsed.messages[0]
 
@@ -60,6 +63,28 @@ def test_every_precision_gives_the_same_time(precision, digits):
     assert samples(f"m x=1 1700000000123{digits}", precision=precision)["default", "x"] == [
         (1700000000.123, 1)
     ]
+
+
+@pytest.mark.parametrize("digits", ["", "000", "000000", "000000000"])
+def test_without_a_precision_a_stamps_size_tells_its_unit(digits):
+    assert samples(f"m x=1 1700000000{digits}", precision="auto") == {("default", "x"): [(1.7e9, 1)]}
+
+
+def test_a_stamp_that_shows_no_unit_is_left_out():
+    parsed = parse(b"m x=1 86400\nm x=2 170000000000\nm x=3 1700000000")
+    assert parsed.reasons == {"no_precision": 2}
+    assert parsed.streams["default"]["m.x"][1].tolist() == [3]
+
+
+def test_the_measurement_is_part_of_a_sensors_name():
+    body = 'inlet value=1,heat=3 1\noutlet value=2,heat=4,mode="RUN \\"2\\"" 1'
+    assert {sensor: rows[0][1] for (_, sensor), rows in samples(body, mapping=None).items()} == {
+        "inlet": 1,
+        "inlet.heat": 3,
+        "outlet": 2,
+        "outlet.heat": 4,
+        "outlet.mode": 'RUN "2"',
+    }
 
 
 def test_comments_blank_lines_windows_endings_and_missing_timestamps():
@@ -87,9 +112,9 @@ def test_comments_blank_lines_windows_endings_and_missing_timestamps():
 )
 def test_a_bad_line_costs_only_itself(line, reason):
     parsed = parse(b"m x=1 1\n" + line + b'\nm x=2 2\nm x=3,note="fine" 3', "s")
-    assert {name: list(sensors) for name, sensors in parsed.streams.items()} == {"default": ["x"]}
-    assert parsed.streams["default"]["x"][1].tolist() == [1, 2, 3]
-    assert parsed.reasons == {reason: 1, "text_field": 1}
+    assert {name: list(sensors) for name, sensors in parsed.streams.items()} == {"default": ["m.x", "m.note"]}
+    assert parsed.streams["default"]["m.x"][1].tolist() == [1, 2, 3]
+    assert parsed.reasons == {reason: 1}
     assert any(message.startswith("line 2,") for message in parsed.messages)
 
 
@@ -101,7 +126,7 @@ def test_values_that_are_not_finite_reach_the_sensor_and_spare_their_line():
 
 def test_refusals():
     with pytest.raises(InputError, match="precision"):
-        parse(b"m x=1", "h")
+        parse(b"m x=1", "days")
     with pytest.raises(InputError, match="field"):
         Mapping(sensor="field")
     with pytest.raises(LimitError):
@@ -156,10 +181,13 @@ def test_what_the_official_client_writes_reads_back(points):
         {"measurement": "a b,c", "tags": tags, "fields": fields, "time": t} for tags, fields, t in points
     ]
     expected = [
-        (("a b,c", tuple(sorted(tags.items()))), name, time, float(value))
+        (
+            ("a b,c", tuple(sorted(tags.items()))),
+            name,
+            time,
+            value if isinstance(value, str) else float(value),
+        )
         for tags, fields, time in points
         for name, value in sorted(fields.items())
-        if not isinstance(value, str)
     ]
-    texts = sum(len(fields) for _, fields, _ in points) - len(expected)
-    assert rows("\n".join(Point.from_dict(r).to_line_protocol() for r in records)) == (expected, texts)
+    assert rows("\n".join(Point.from_dict(r).to_line_protocol() for r in records)) == (expected, 0)

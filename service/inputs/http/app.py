@@ -33,7 +33,9 @@ def create_routes() -> FastAPI:
     )
     for router in routers():
         if router.route_class is LeanRoute:
-            app.router.routes[:0] = router.routes  # Routes are tried in order.
+            app.router.routes[:0] = (
+                router.routes
+            )  # Routes are tried in order, and those of samples come first.
         else:
             app.include_router(router, responses=openapi.PROBLEMS)
     app.include_router(dashboard.router)

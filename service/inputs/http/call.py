@@ -20,7 +20,7 @@ from service.schemas.fields import PathName
 from service.settings import Settings
 
 _INLINE_BYTES = 256 << 10
-_MOST_VALUES = 3_000_000
+MOST_VALUES = 3_000_000
 _MOST_FAULTS = 10_000
 
 
@@ -37,20 +37,23 @@ class Front:
 
 def check_value_count(body: bytes) -> None:
     """Parsing JSON holds the interpreter lock for a time that follows the number of values, not of bytes."""
-    if len(body) > 2 * _MOST_VALUES and body.count(b",") > _MOST_VALUES:
-        raise TooLarge(f"body: it has more than {_MOST_VALUES} values; split it")
+    if len(body) > 2 * MOST_VALUES and body.count(b",") > MOST_VALUES:
+        raise TooLarge(f"body: it has more than {MOST_VALUES} values; split it")
 
 
 class Parser[Value]:
-    """Goes from bytes to checked values in one step."""
+    """Goes from bytes to checked values: JSON in one step, or else by way of `decode`."""
 
-    def __init__(self, schema: type[Value]) -> None:
-        self._validate = TypeAdapter(schema).validator.validate_json
+    def __init__(self, schema: type[Value], decode: Callable[[bytes], object] | None = None) -> None:
+        self._validator, self._decode = TypeAdapter(schema).validator, decode
 
     def __call__(self, body: bytes) -> Value:
-        check_value_count(body)
         try:
-            value: Value = self._validate(body)
+            if self._decode:
+                value: Value = self._validator.validate_python(self._decode(body))
+            else:
+                check_value_count(body)
+                value = self._validator.validate_json(body)
         except ValidationError as error:
             if error.error_count() > _MOST_FAULTS:
                 raise Refusal(

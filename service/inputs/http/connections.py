@@ -55,7 +55,7 @@ class Connection(HttpToolsProtocol):
             response = problem(status, message, headers={"Connection": "close"})
             head = b"".join(b"%b: %b\r\n" % header for header in response.raw_headers)
             phrase = HTTPStatus(status).phrase.encode()
-            self.transport.write(b"HTTP/1.1 %d %b\r\n%b\r\n%b" % (status, phrase, head, response.body))
+            self.transport.write(b"HTTP/1.1 %d %b\r\n%b\r\n%b" % (status, phrase, head, bytes(response.body)))
         # Closing waits for all to be sent, which a peer that reads nothing could put off for ever.
         (self.transport.abort if self.transport.get_write_buffer_size() else self.transport.close)()
 

@@ -7,6 +7,7 @@ import time
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
+from pydantic_core import from_json, to_json
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
@@ -51,12 +52,7 @@ class Gate:
         except ClientDisconnect:
             pass
         except (Exception, asyncio.CancelledError) as error:
-            response = _explain(error)
-            if response.status_code == 503 and b"text/event-stream" in dict(scope["headers"]).get(
-                b"accept", b""
-            ):
-                # Any status but 200 stops a browser's EventSource for good. A stream that ends is tried again.
-                response = Response(b"retry: 2000\n\n", media_type="text/event-stream")
+            response = _reword(_explain(error), scope)
             if not replying:
                 await response(scope, receive, send_and_count)
 
@@ -83,6 +79,18 @@ class Gate:
         if self._front.settings.access_log:
             # Never the query: people put tokens there.
             _log.info("%s %s %d %.1f ms", scope["method"], scope["path"], status, 1000 * seconds)
+
+
+def _reword(response: Response, scope: Scope) -> Response:
+    """For the callers that would make nothing of our usual refusal."""
+    if response.status_code == 503 and b"text/event-stream" in dict(scope["headers"]).get(b"accept", b""):
+        # Any status but 200 stops a browser's EventSource for good. A stream that ends is tried again.
+        return Response(b"retry: 2000\n\n", media_type="text/event-stream")
+    if scope["path"] in ("/write", "/api/v3/write_lp"):
+        body = from_json(bytes(response.body))
+        response.body = to_json(body | {"error": body["message"]})
+        response.headers["content-length"] = str(len(response.body))
+    return response
 
 
 def _explain(error: BaseException) -> Response:

@@ -1,5 +1,7 @@
 """A kind of route for the busiest requests, on which FastAPI's dependencies would cost more than the work."""
 
+from urllib.parse import parse_qsl
+
 from fastapi import APIRouter
 from fastapi.routing import APIRoute
 from starlette.types import Receive, Scope, Send
@@ -10,18 +12,28 @@ from service.schemas.fields import path_name
 
 
 class LeanRoute(APIRoute):
-    """Its function takes `call` and the names in its path, and any query parameter has a default."""
+    """Its function takes `call`, the names in its path, and query parameters of one value each."""
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["query_string"] or scope["method"] not in (self.methods or ()):
+        if scope["method"] not in (self.methods or ()):
             return await super().handle(scope, receive, send)
-        names = {}
+        arguments = {}
         for key, segment in scope["path_params"].items():
             try:
-                names[key] = path_name(segment)
+                arguments[key] = path_name(segment)
             except ValueError as error:
                 raise Invalid.at(("path", key), str(error)) from None
-        response = await self.endpoint(scope["call"], **names)
+        query = (
+            dict(parse_qsl(scope["query_string"].decode(errors="replace"))) if scope["query_string"] else {}
+        )
+        for field in self.dependant.query_params:
+            if (name := field.name) in query:
+                arguments[name], faults = field.validate(query[name], loc=("query", name))
+                if faults:
+                    raise Invalid(faults)
+            elif field.field_info.is_required():
+                raise Invalid([{"loc": ("query", name), "type": "missing"}])
+        response = await self.endpoint(scope["call"], **arguments)
         await response(scope, receive, send)
 
 

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 from starlette.responses import Response
 
 from service.messages.errors import Refusal
-from stream_fmm.errors import StreamFMMError
+from stream_fmm.errors import SplitError, StreamFMMError
 from stream_fmm.replies import FieldProblem, Problem
 
 _FAULTS_SHOWN = 10
@@ -18,6 +18,7 @@ _FIXES = {
     "missing": "this field is required: add it",
     "extra_forbidden": "there is no such field: check its spelling, or remove it",
     "dict_type": "give a JSON object",
+    "list_type": "give a JSON array",
 }
 _CODES = {422: "invalid", 413: "too_large", 503: "unavailable"}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
@@ -49,6 +50,8 @@ def _field(steps: list[str | int]) -> str:
 
 def refusal(error: StreamFMMError) -> Response:
     """The library's errors are all about the input."""
+    if isinstance(error, SplitError):
+        return problem(422, str(error), code="too_large")
     detail = error.detail if isinstance(error, Invalid) else None
     return problem(error.status if isinstance(error, Refusal) else 422, str(error), detail)
 
@@ -58,8 +61,9 @@ def problem(
     message: str,
     detail: list[FieldProblem] | None = None,
     headers: Mapping[str, str] | None = None,
+    code: str | None = None,
 ) -> Response:
-    body = Problem(code=_CODES.get(status) or HTTPStatus(status).name.lower(), message=message)
+    body = Problem(code=code or _CODES.get(status) or HTTPStatus(status).name.lower(), message=message)
     if detail:
         body["detail"] = detail
     return Response(

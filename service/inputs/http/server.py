@@ -15,7 +15,7 @@ from service.inputs.http.call import Front
 from service.inputs.http.connections import Connection, Connections
 from service.inputs.http.gate import Gate
 
-_DRAIN_SECONDS = 5
+_DRAIN_SECONDS = 2
 _KEEP_ALIVE_SECONDS = 75
 
 
