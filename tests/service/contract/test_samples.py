@@ -52,7 +52,7 @@ def test_every_form_of_the_same_samples_gives_the_same_predictions(rig):
     [
         ('{"sensors": {"flow": {"t": [0, 1], "v": [1]}}}', "sensors.flow: `t` has 2 times"),
         ('{"sensors": {"flow": {"v": [NaN]}}}', "sensors.flow: give either `t`"),
-        ('{"sensors": {"flow": {"t": [0, 1], "v": [Infinity, "high"]}}}', "sensors.flow.v[1]"),
+        ('{"sensors": {"flow": {"t": [0, 1], "v": [Infinity, {}]}}}', "sensors.flow.v[1]"),
         ('{"sensors": {"flow": {"t": ["2026-03-01T14:02:00"], "v": [1]}}}', "sensors.flow.t[0]: give epoch"),
         ('{"sensors": {"flow": {"t0": 0, "v": [1]}}, "complete_untill": NaN}', "complete_untill"),
         ('{"samples": [{"sensor": "flow", "t": 0, "v": 1}, {"t": 0, "v": NaN}]}', "samples[1].sensor"),
