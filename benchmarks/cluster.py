@@ -17,8 +17,9 @@ import psutil
 
 from benchmarks.report import print_table
 from benchmarks.speed import http_load as load
-from benchmarks.speed.http import STEPS, WIDTH, Target
+from benchmarks.speed.http import STEPS, WIDTH
 from benchmarks.speed.http_load import CONNECTIONS, SAMPLES_A_REQUEST, drive
+from benchmarks.speed.servers import Target
 from service.cluster.messages import slot_of
 from service.process.launch import ServerProcess
 from tests.cluster import drills
@@ -36,7 +37,7 @@ class Workloads:
     """Requests to one server, on taught models that are spread evenly over the slots."""
 
     def __init__(self, server):
-        self.target = Target(server.settings["port"], ours=True)
+        self.target = Target(server.settings["port"])
         self.bodies = load.feature_rows(2_000, WIDTH)
         by_slot = [[] for _ in range(OWNERS)]
         while min(map(len, by_slot)) < MODELS // OWNERS:

@@ -1,7 +1,8 @@
-"""Run every speed benchmark, each in a process of its own. Arguments go to the learner's."""
+"""Run every speed benchmark, each in a process of its own. The argument is the public data's folder, if any."""
 
 import subprocess
 import sys
 
-for name, *arguments in (["learner", *sys.argv[1:]], ["aligner"], ["http"], ["evaluate"]):
+for name in ("http", "features", "stalls", "learner", "aligner", "evaluate"):
+    arguments = sys.argv[1:] if name in ("http", "learner") else []
     subprocess.run([sys.executable, "-m", f"benchmarks.speed.{name}", *arguments], check=True)

@@ -1,140 +1,105 @@
-"""The HTTP service, with default settings and storage on, beside an in-memory FastAPI service."""
+"""The HTTP service, with default settings and every write synced, beside an in-memory FastAPI service.
 
-import subprocess
-import sys
-import tempfile
+The two take turns, and each figure is the median of the runs.
+"""
+
+import argparse
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
+from statistics import median
 
-import httpx
+import numpy as np
 import psutil
 
 from benchmarks.report import print_table
 from benchmarks.speed import http_load as load
 from benchmarks.speed.http_load import CONNECTIONS, SAMPLES_A_REQUEST, drive
-from service.process.launch import ServerProcess
+from benchmarks.speed.servers import SECONDS, Target, our_server, peer_server, settle
+from stream_fmm.client import Client
 
-SECONDS = 4
 STEPS = 400
-CLASSES = 3
-STEPS_TAUGHT = 50
-WIDTH = 20
-IDLE_STREAMS = 2_000
-
-_JSON = {"content-type": "application/json"}
-_names = count()
+WIDTH = 18
+IDLE_STREAMS = 1_000
+PEER_LEARNERS = ("amf", "arf", "gnb")
+FAST_HERTZ, FAST_SENSORS = 25_000, ("x", "y", "z", "sound")
 
 
-class Target:
-    """A server under load. The peer needs no PUT, and takes a label in the query."""
-
-    def __init__(self, port, ours):
-        self.port, self.ours = port, ours
-        self.http = httpx.Client(
-            base_url=f"http://127.0.0.1:{port}", headers=_JSON, timeout=60, trust_env=False
-        )
-
-    def new_model(self, setup):
-        name = f"m{next(_names)}"
-        if self.ours:
-            self.http.put(f"/v1/models/{name}", json=setup).raise_for_status()
-        return name
-
-    def taught_model(self, hop=1.0):
-        name = self.new_model(load.setup(hop))
-        for level in range(CLASSES):
-            stream = f"/v1/models/{name}/streams/teacher{level}"
-            if self.ours:
-                self.http.post(f"{stream}/labels", json={"start": 0, "label": str(level)}).raise_for_status()
-            for step in range(STEPS_TAUGHT):
-                self.http.post(
-                    f"{stream}/samples?label={level}", content=load.columns(step, level)
-                ).raise_for_status()
-        return name
-
-    def samples(
-        self, body=load.columns, streams=CONNECTIONS, hop=1.0, model=None, seconds=SECONDS, rate=None
-    ):
-        model, each, tag = model or self.taught_model(hop), streams // CONNECTIONS, next(_names)
-
-        def request(connection, number):
-            return f"/v1/models/{model}/streams/{tag}-{connection}-{number % each}/samples", body(
-                number // each
-            )
-
-        return drive(self.port, request, seconds, rate)
-
-    def lines(self):
-        path = f"/api/v2/write?bucket={self.taught_model()}"
-        return drive(self.port, lambda connection, number: (path, load.lines(number, connection)), SECONDS)
-
-    def rows(self, model, route, bodies, **options):
-        path = f"/v1/models/{model}/{route}"
-
-        def request(connection, number):
-            return path, bodies[(number * CONNECTIONS + connection) % len(bodies)]
-
-        return drive(self.port, request, SECONDS, **options)
-
-    def learn_and_predict(self, bodies):
-        """Predictions come from a model that has learned the same thousand rows on either server."""
-        taught = self.new_model({})
-        for body in bodies[:1_000]:
-            self.http.post(f"/v1/models/{taught}/learn", content=body).raise_for_status()
-        return self.rows(self.new_model({}), "learn", bodies), self.rows(taught, "predict", bodies), taught
+def loads(target, bodies):
+    """The loads that a peer takes too, each ready to run."""
+    samples, rows = target.taught_model(), target.rows_model(bodies)
+    return samples, {
+        "Samples in JSON": lambda **options: target.samples(samples, **options),
+        "Single-row /learn": lambda **options: target.rows(target.new_model({}), "learn", bodies, **options),
+        "Single-row /predict": lambda **options: target.rows(rows, "predict", bodies, **options),
+    }
 
 
-@contextmanager
-def _peer():
-    command = [sys.executable, "-m", "benchmarks.speed.http_peer"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[2]) as process:
-        try:
-            yield Target(int(process.stdout.readline()), ours=False)
-        finally:
-            process.kill()
+def compare(ours, peers, bodies, runs):
+    """Print the ratios. Return our loads, and the rate of each."""
+    model, own = loads(ours, bodies)
+    theirs, rates, rows = {name: loads(peer, bodies)[1] for name, peer in peers.items()}, {}, []
+    for work, run in own.items():
+        fastest = max(theirs, key=lambda name: theirs[name][work](seconds=SECONDS / 2).rate)
+        sides = {work: run, "amf": theirs["amf"][work], fastest: theirs[fastest][work]}
+        if "Samples" in work:
+            sides["Samples in Arrow"] = lambda: ours.samples(model, load.arrow)
+        turns = [{name: side().rate for name, side in sides.items()} for _ in range(runs)]
+        rates |= {name: median(turn[name] for turn in turns) for name in sides}
+        for name in [name for name in sides if name not in peers]:
+            ratios = sorted(turn[name] / turn["amf"] for turn in turns)
+            against = [f"{rates['amf']:,.0f}", f"{rates[name] / rates['amf']:.2f}"]
+            against += [f"{ratios[0]:.2f} to {ratios[-1]:.2f}", f"{rates[fastest]:,.0f} ({fastest})"]
+            rows.append([name, f"{rates[name]:,.0f}", *against, f"{rates[name] / rates[fastest]:.2f}"])
+    header = ["Requests a second", "stream-fmm", "Peer, amf", "Ratio", "Range", "Fastest peer", "Ratio"]
+    print_table(f"HTTP on {CONNECTIONS} connections", header, rows)
+    return own, rates
 
 
-def _ratio(work, ours, other, name, scale=1):
-    rates = f"{ours.rate * scale:,.0f}", f"{other.rate * scale:,.0f} ({name})"
-    return work, *rates, f"{ours.rate / other.rate:.2f}"
+def times_real_time(url, runs):
+    """Four sensors at 25 kHz, a second in each request, through the client, on a model taught three classes."""
+    random, ticks, streams = np.random.default_rng(0), np.arange(FAST_HERTZ) / FAST_HERTZ, count()
+    seconds = {
+        label: [random.normal(size=(4, FAST_HERTZ)) + np.sin(2 * np.pi * hertz * ticks) for _ in range(40)]
+        for label, hertz in {"normal": 50, "wear": 900, "rub": 4_000}.items()
+    }
+    with Client(url) as client:
+
+        def send(stream, label, length):
+            started = time.perf_counter()
+            for second in range(length):
+                start, values = load.ORIGIN + second, seconds[label][second % 40]
+                sensors = {name: (start, own) for name, own in zip(FAST_SENSORS, values, strict=True)}
+                client.send("fast", stream, sensors, complete_until=start + 1)
+            return length / (time.perf_counter() - started)
+
+        client.create_model("fast", dict.fromkeys(FAST_SENSORS, 1 / FAST_HERTZ), window=1)
+        for label in seconds:
+            send(label, label, 40)
+            client.label("fast", label, load.ORIGIN, load.ORIGIN + 40, label)
+        settle(lambda: client.model("fast"))
+        return median(send(str(next(streams)), "normal", 100) for _ in range(runs))
 
 
-def _at_peak(ours, bodies):
-    """Print the rates, and return the runs at half of them."""
-    with _peer() as peer:
-        peer_samples = peer.samples()
-        peer_learn, peer_predict, _ = peer.learn_and_predict(bodies)
+def other_forms(ours, columns):
     model = ours.taught_model()
-    samples = ours.samples(model=model)
-    learn, predict, taught = ours.learn_and_predict(bodies)
-    # The first run had half its own length of history on average, and the last will have over ten times that.
-    ours.samples(model=model, seconds=4 * SECONDS)
-    variants = {
-        "Samples as line protocol": ours.lines(),
-        "Samples in rows": ours.samples(load.rows),
-        "Samples, ten times the streams": ours.samples(streams=10 * CONNECTIONS),
-        "Samples, ten times the history": ours.samples(model=model),
-        "Samples, ten hops a window": ours.samples(hop=0.1),
+    forms = {
+        "Line protocol": ours.lines(model),
+        "JSON rows": ours.samples(model, load.rows),
+        "Ten times the streams": ours.samples(model, streams=10 * CONNECTIONS),
+        "Ten hops a window": ours.samples(ours.taught_model(hop=0.1)),
     }
+    ours.samples(model, seconds=5 * SECONDS)
+    forms["Ten times the history"] = ours.samples(model)
     rows = [
-        _ratio("Samples in columns", samples, peer_samples, "peer", SAMPLES_A_REQUEST),
-        _ratio(f"Single-row /learn, {WIDTH} features", learn, peer_learn, "peer"),
-        _ratio(f"Single-row /predict, {WIDTH} features", predict, peer_predict, "peer"),
-        *(_ratio(work, run, samples, "columns", SAMPLES_A_REQUEST) for work, run in variants.items()),
+        (form, f"{run.rate * SAMPLES_A_REQUEST:,.0f}", f"{run.rate / columns:.2f}")
+        for form, run in forms.items()
     ]
-    print_table(
-        f"HTTP on {CONNECTIONS} connections", ["Work, a second", "stream-fmm", "Against", "Ratio"], rows
-    )
-    return {
-        "Samples, at half of peak load": ours.samples(rate=samples.rate / 2),
-        "/learn, at half of peak load": ours.rows(ours.new_model({}), "learn", bodies, rate=learn.rate / 2),
-        "/predict, at half of peak load": ours.rows(taught, "predict", bodies, rate=predict.rate / 2),
-    }
+    print_table("Other forms, one run each", ["Form", "Samples a second", "Share of JSON columns"], rows)
 
 
-def _idle_kilobytes(ours, pid):
+def idle_kilobytes(ours, pid):
     """The growth from a second lot of streams, as the first lot also fills the store's cache."""
     model, sizes = ours.new_model(load.setup()), []
 
@@ -149,26 +114,35 @@ def _idle_kilobytes(ours, pid):
 
 
 def main():
-    bodies = load.feature_rows(20_000, WIDTH)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "data", type=Path, nargs="?", help="the public data's folder, for the rows of vehicle0"
+    )
+    parser.add_argument(
+        "--peer", type=Path, default=Path(__file__).with_name("http_peer.py"), help="another's file"
+    )
+    parser.add_argument("--runs", type=int, default=5)
+    options = parser.parse_args()
+    bodies = (
+        load.table_rows(options.data / "tables/vehicle0.csv")
+        if options.data
+        else load.feature_rows(846, WIDTH)
+    )
     for step in range(STEPS):
-        load.columns(step), load.rows(step // 2), load.lines(step // 2, 0)
-    # The temporary folder may be in memory, where a sync costs nothing.
-    with (
-        tempfile.TemporaryDirectory(dir=".", prefix=".benchmark-") as folder,
-        ServerProcess(folder) as server,
-    ):
+        load.columns(step), load.arrow(step), load.rows(step // 4), load.lines(step // 4, 0)
+    with our_server() as server:
         server.stop()
         started = time.perf_counter()
-        ours = Target(server.start().settings["port"], ours=True)
-        ready = time.perf_counter() - started
-        idle = _idle_kilobytes(ours, server.pid)
-        latencies = _at_peak(ours, bodies)
-        wide = load.feature_rows(4_000, 300)
-        latencies["/learn at 300 features, one connection"] = ours.rows(
-            ours.new_model({}), "learn", wide, connections=1
-        )
-    rows = [(work, *(f"{run.milliseconds(p):.1f}" for p in (50, 99, 100))) for work, run in latencies.items()]
-    print_table("Milliseconds a request", ["Work", "p50", "p99", "Longest"], rows)
+        ours = Target(server.start().settings["port"])
+        ready, idle = time.perf_counter() - started, idle_kilobytes(ours, server.pid)
+        with ExitStack() as stack:
+            peers = {name: stack.enter_context(peer_server(options.peer, name)) for name in PEER_LEARNERS}
+            own, rates = compare(ours, peers, bodies, options.runs)
+        print(f"\nFour sensors at 25 kHz: {times_real_time(server.url, options.runs):.0f} times real time.")
+        other_forms(ours, rates["Samples in JSON"])
+        halved = {work: run(rate=rates[work] / 2) for work, run in own.items()}
+    rows = [(work, *(f"{run.milliseconds(p):.1f}" for p in (50, 99, 100))) for work, run in halved.items()]
+    print_table("Milliseconds a request, at half of peak load", ["Work", "p50", "p99", "Longest"], rows)
     print(f"\nThe server is ready in {ready:.1f} s. An idle stream of 8 sensors holds {idle:.0f} kB.")
 
 

@@ -1,6 +1,7 @@
 """A load generator cheap enough to share two cores with the server, and the requests that it sends."""
 
 import asyncio
+import csv
 import json
 import math
 import re
@@ -10,6 +11,8 @@ from functools import cache
 
 import numpy as np
 import uvloop
+
+from stream_fmm.client.samples import read, to_arrow
 
 RATES = {
     "vibration": 200,
@@ -46,14 +49,22 @@ def series(step, level=0):
 
 
 def _complete(step, **body):
-    return json.dumps(
-        {**body, "complete_until": ORIGIN + (step + 1) * SECONDS_A_REQUEST}, separators=(",", ":")
-    ).encode()
+    return json.dumps({**body, "complete_until": end_of(step)}, separators=(",", ":")).encode()
 
 
 @cache
 def columns(step, level=0):
     return _complete(step, sensors={name: {"t": t, "v": v} for name, t, v in series(step, level)})
+
+
+@cache
+def arrow(step):
+    """The same samples as `columns`. Its `complete_until` goes in the query."""
+    return to_arrow(read({name: (t, v) for name, t, v in series(step)}))
+
+
+def end_of(step):
+    return ORIGIN + (step + 1) * SECONDS_A_REQUEST
 
 
 @cache
@@ -85,6 +96,13 @@ def feature_rows(count, width):
         json.dumps({"x": dict(zip(names, row, strict=True)), "y": f"class {label}"}).encode()
         for row, label in zip(values.tolist(), labels, strict=True)
     ]
+
+
+def table_rows(path):
+    """The same from a CSV file with a column `label`."""
+    with open(path, newline="") as file:
+        labelled = [(row.pop("label"), row) for row in csv.DictReader(file)]
+    return [json.dumps({"x": {k: float(v) for k, v in x.items()}, "y": y}).encode() for y, x in labelled]
 
 
 @dataclass

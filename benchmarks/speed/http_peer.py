@@ -1,21 +1,23 @@
-"""The peer: a plain in-memory FastAPI service, with numpy window statistics and river's AMF."""
+"""The peer: an in-memory FastAPI service, with numpy window statistics and a river learner.
 
-import gc
-import socket
+It has the product's routes, so one load measures both. The variable PEER names the learner.
+"""
+
+import os
 from collections import defaultdict
 
 import numpy as np
-import uvicorn
 from fastapi import FastAPI
 from pydantic import BaseModel
-from river.forest import AMFClassifier
+from river.forest import AMFClassifier, ARFClassifier
+from river.naive_bayes import GaussianNB
 
+LEARNERS = {"amf": lambda: AMFClassifier(seed=1), "arf": lambda: ARFClassifier(seed=1), "gnb": GaussianNB}
 WINDOW = 1.0
 
 app = FastAPI()
-forests = defaultdict(lambda: AMFClassifier(seed=1))
-buffers = defaultdict(dict)
-window_ends = {}
+learners = defaultdict(lambda: LEARNERS[os.environ["PEER"]]())
+buffers, windows, window_ends = defaultdict(dict), defaultdict(list), {}
 
 
 class Columns(BaseModel):
@@ -28,14 +30,15 @@ class Samples(BaseModel):
     complete_until: float
 
 
+class Range(BaseModel):
+    start: float
+    end: float
+    label: str
+
+
 class Row(BaseModel):
     x: dict[str, float]
     y: str | None = None
-
-
-def answer(model, features):
-    probabilities = forests[model].predict_proba_one(features)
-    return {"label": max(probabilities, key=probabilities.get, default=None), "probabilities": probabilities}
 
 
 def close_window(held, end):
@@ -53,18 +56,17 @@ def close_window(held, end):
 
 
 @app.post("/v1/models/{model}/streams/{stream}/samples")
-async def post_samples(model: str, stream: str, body: Samples, label: str | None = None):
+async def post_samples(model: str, stream: str, body: Samples):
     held = buffers[model, stream]
     for sensor, columns in body.sensors.items():
         times, values = held.get(sensor, ((), ()))
         held[sensor] = np.concatenate([times, columns.t]), np.concatenate([values, columns.v])
-    end = window_ends.get((model, stream)) or min(times[0] for times, _ in held.values()) + WINDOW
+    end = window_ends.get((model, stream)) or float(min(times[0] for times, _ in held.values())) + WINDOW
     predictions = []
     while end <= body.complete_until:
         features = close_window(held, end)
-        predictions.append({"end": float(end), **answer(model, features)})
-        if label:
-            forests[model].learn_one(features, label)
+        windows[model, stream].append((end, features))
+        predictions.append({"end": end, "label": learners[model].predict_one(features)})
         end += WINDOW
     window_ends[model, stream] = end
     return {"predictions": predictions}
@@ -72,17 +74,22 @@ async def post_samples(model: str, stream: str, body: Samples, label: str | None
 
 @app.post("/v1/models/{model}/learn")
 async def learn(model: str, row: Row):
-    forests[model].learn_one(row.x, row.y)
-    return {"learned": 1}
+    learners[model].learn_one(row.x, row.y)
 
 
 @app.post("/v1/models/{model}/predict")
 async def predict(model: str, row: Row):
-    return answer(model, row.x)
+    return {"label": learners[model].predict_one(row.x)}
 
 
-if __name__ == "__main__":
-    listener = socket.create_server(("127.0.0.1", 0))
-    print(listener.getsockname()[1], flush=True)
-    gc.freeze()
-    uvicorn.Server(uvicorn.Config(app, access_log=False, log_level="warning")).run([listener])
+@app.post("/v1/models/{model}/streams/{stream}/labels")
+async def post_label(model: str, stream: str, labelled: Range):
+    for end, features in windows[model, stream]:
+        if labelled.start + WINDOW <= end <= labelled.end:
+            learners[model].learn_one(features, labelled.label)
+
+
+@app.put("/v1/models/{model}")
+@app.get("/v1/models/{model}")
+async def summary(model: str):
+    return {}
