@@ -14,7 +14,7 @@ from stream_fmm.examples import stack
 from stream_fmm.history import Answered, History, Series, ticks, tidy
 from stream_fmm.sensors import Inlet, Setup
 
-_CONTEXT_WINDOWS = 9
+CONTEXT_WINDOWS = 9
 """A window's features depend on the samples of at most so many window lengths before its own."""
 
 
@@ -36,7 +36,7 @@ class Backfill:
         self.fresh = self.conflicts = 0
         self._history, self._stream, self._setup = history, stream, replace(setup, auto=False)
         self._closed_until, self._window = closed_until, setup.window
-        self._reach = (_CONTEXT_WINDOWS + 1) * setup.window + setup.hop
+        self._reach = (CONTEXT_WINDOWS + 1) * setup.window + setup.hop
 
     def run(self, late: Mapping[str, tuple[Floats, Floats]]) -> Iterator[Remade]:
         """Samples far apart are dealt with apart, so the time between them is never read."""

@@ -40,6 +40,8 @@ class Step:
     ingested: Ingested
     predictions: list[WindowPrediction] = field(default_factory=list)
     alarms: list[AlarmEvent] = field(default_factory=list)
+    reached: float = -math.inf
+    """How far the stream's windows had closed before the call. Only those can be backfilled."""
 
 
 class Pipeline:
@@ -126,7 +128,7 @@ class Pipeline:
         return self._settle(own, Ingested(windows, backlog=len(windows) == max_windows), now, recall)
 
     def _settle(self, stream: Stream, ingested: Ingested, now: float | None, recall: Recall | None) -> Step:
-        model, windows, step = self.model, ingested.windows, Step(stream, ingested)
+        model, windows, step = self.model, ingested.windows, Step(stream, ingested, reached=stream.reached)
         aligner, reached = stream.aligner(model.setup), stream.reached
         if len(windows):
             if recall:
@@ -189,7 +191,7 @@ class Pipeline:
         Answers given at the time stand. New windows are answered and added to the step, and raise no alarm.
         """
         stream, ingested, model = step.stream, step.ingested, self.model
-        work = Backfill(self.history, stream.id, model.setup, stream.reached)
+        work = Backfill(self.history, stream.id, model.setup, step.reached)
         for windows, answered in work.run(ingested.behind):
             new = windows.rows(~answered)
             if new.predictions:

@@ -2,31 +2,43 @@
 
 from typing import Literal, NotRequired, TypedDict
 
+from stream_fmm.alarms import StreamStatus
 from stream_fmm.align import SensorHealth
 from stream_fmm.inputs import Label
-from stream_fmm.results import Explanation, Prediction, Rule
+from stream_fmm.results import Explanation, Prediction, Rule, Status
+from stream_fmm.sensors import Kind
 
 
 class SensorSummary(TypedDict):
     """A declared sensor."""
 
-    period: float
+    period: float | None
     unit: str | None
+    kind: Kind
 
 
 class ModelSummary(TypedDict):
-    """A model's set-up and progress. `learned` counts labelled rows and windows; `rules` is a count."""
+    """A model's set-up and progress. `learned` counts labelled rows and windows; `rules` is a count.
+
+    `rebuilding` is the share done of work on a new model, during which the old one answers, and otherwise null.
+    `damaged` counts the rows of its store that were found damaged, and are left out.
+    """
 
     name: str
     sensors: dict[str, SensorSummary]
+    auto: bool
     window: float | None
     hop: float | None
     max_wait: float | None
+    normal: list[Label]
+    false_alarms: float
     learned: int
     classes: list[Label]
     rules: int
     theta: float
     streams: int
+    rebuilding: float | None
+    damaged: int
 
 
 class ModelList(TypedDict):
@@ -73,10 +85,26 @@ class PredictionPage(TypedDict):
     next: float | None
 
 
+class SampleColumns(TypedDict):
+    """One sensor's times and values."""
+
+    t: list[float]
+    v: list[float | str]
+
+
+class SamplePage(TypedDict):
+    """Kept samples in time order, in the form that they are posted in. For more, pass `next` as `after`."""
+
+    sensors: dict[str, SampleColumns]
+    next: float | None
+
+
 class WindowExplanation(TypedDict):
-    """The answer given at the time, and the reasoning of today's rules, which may have changed since."""
+    """The answer given at the time with its `rule`, and then today's answer with its `explanation`."""
 
     prediction: WindowPrediction
+    rule: Rule | None
+    today: WindowPrediction
     explanation: Explanation
     note: str
 
@@ -89,9 +117,10 @@ class Band(TypedDict):
 
 
 class Timeline(TypedDict):
-    """Stored windows in columns. A point merges `count` neighbours and shows the rarest label among them.
+    """Stored windows in columns. A point merges `count` neighbours and shows the most urgent answer.
 
-    `shown_end` is the end of the window whose answer is shown. `truncated` says that the range held too
+    `shown_end` is the end of that answer's window, `blamed` its `sensors`, and `anomaly` the highest of all.
+    `truncated` says that the range held too
     many windows, and that the oldest were left out.
     """
 
@@ -104,18 +133,29 @@ class Timeline(TypedDict):
     confidence: list[float]
     novel: list[bool]
     rare: list[bool]
+    status: list[Status]
+    anomaly: list[float | None]
+    blamed: list[list[str]]
     truncated: bool
 
 
 class LabelRecord(TypedDict):
-    """A labelled range. `end` is as it was sent; `until` is where it really ends, and null while open."""
+    """A labelled range. `end` is as it was sent; `until` is where it really ends, and null while open.
+
+    `changed` is when it was last sent or edited, on the server's clock.
+    """
 
     id: int
+    stream: str
     start: float
     end: float | None
     label: Label
     until: float | None
     open: bool
+    note: str | None
+    changed: float | None
+    deleted: bool
+    stream_deleted: bool
 
 
 class LabelReply(LabelRecord):
@@ -128,43 +168,24 @@ class LabelReply(LabelRecord):
 
 
 class LabelPage(TypedDict):
-    """A stream's labels in the order that they were sent. For the next page, pass `next` as `after`."""
+    """Some of the `total` labels that meet the filters. For the next page, pass `next` as `after`."""
 
     labels: list[LabelRecord]
+    total: int
     next: int | None
 
 
-AlarmKind = Literal["state", "rare", "novel", "silent"]
+class StreamSummary(TypedDict):
+    """One device now. `prediction` and `anomaly` are the newest; `status`, `state` and the rest are debounced.
 
-
-class Alarm(TypedDict):
-    """A lasting change on a stream. `active` is false when a rare, novel or silent spell is over.
-
-    `time` is the end of the stream's newest window, and `raised_at` is on the server's clock.
+    `since` is on the stream's clock, and `heard_at` on the server's.
     """
 
-    id: int
-    stream: str
-    kind: AlarmKind
-    active: bool
-    label: Label | None
-    previous: Label | None
-    sensor: str | None
-    time: float | None
-    raised_at: float
-    text: str
-
-
-class AlarmList(TypedDict):
-    """Stored alarms, newest first."""
-
-    alarms: list[Alarm]
-
-
-class StreamSummary(TypedDict):
-    """One device now. `state`, `rare`, `novel` and `silent` are debounced; `prediction` is the newest."""
-
     name: str
+    status: StreamStatus
+    since: float | None
+    anomaly: float | None
+    heard_at: float | None
     state: Label | None
     rare: Label | None
     novel: bool

@@ -4,14 +4,17 @@ Commands, results and errors are plain values that can be pickled, so an owner m
 A result of type `bytes` is the finished reply: JSON, except for `Export`.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from service.messages.samples import Samples
 from stream_fmm.inputs import Label
 from stream_fmm.replies import ModelSummary
 
 Result = TypeVar("Result")
+
+type Format = Literal["json", "csv", "parquet"]
 
 
 class Command[Result]:
@@ -49,6 +52,9 @@ class Owner(Protocol):
     async def call(self, model: str, command: Command[Result], retry: Retry | None = None) -> Result:
         """Return only once every effect that the result reflects is on disk."""
 
+    async def survey(self, command: Command[Result]) -> dict[str, Result]:
+        """Ask every model, by name, without waiting for its turn."""
+
     async def models(self) -> list[ModelStatus]:
         """Every model, in any order."""
 
@@ -61,12 +67,11 @@ class Owner(Protocol):
 
 @dataclass
 class Configure(Write):
-    """Create the model, or add sensors to it. Each sensor is a period and a unit."""
+    """Create the model, or change what the `body` of a PUT gives. `discard` lets a `rebuild` lose things."""
 
-    sensors: dict[str, tuple[float, str | None]]
-    window: float | None
-    hop: float | None
-    max_wait: float | None
+    body: Mapping[str, Any]
+    rebuild: bool = False
+    discard: bool = False
 
 
 @dataclass
@@ -93,6 +98,11 @@ class DeleteModel(Write):
 @dataclass
 class GetRules(Command[bytes]):
     limit: int | None
+
+
+@dataclass
+class GetRule(Command[bytes]):
+    id: int
 
 
 class GetImbalance(Command[bytes]):
@@ -155,12 +165,20 @@ class DeleteStream(Write):
 
 
 @dataclass
-class ListPredictions(Command[bytes]):
+class ListPredictions(Command[Page]):
     stream: str
     start: float
     end: float
     after: float
     limit: int
+    format: Format
+
+
+@dataclass
+class ListSamples(ListPredictions):
+    """With no `sensors`, those of all."""
+
+    sensors: list[str]
 
 
 @dataclass
@@ -185,11 +203,12 @@ class AddLabel(Write):
     start: float
     end: float | None
     label: Label
+    note: str | None = None
 
 
 @dataclass
 class ChangeLabel(Write):
-    """`fields` holds any of `start`, `end` and `label`."""
+    """`fields` holds any of `start`, `end`, `label`, `note` and `deleted`."""
 
     stream: str
     id: int
@@ -197,49 +216,22 @@ class ChangeLabel(Write):
 
 
 @dataclass
-class DeleteLabel(Write):
-    stream: str
-    id: int
+class ListLabels(Command[Page]):
+    """None does not filter. `living` leaves out deleted streams, and needs the stream to exist."""
 
-
-@dataclass
-class ListLabels(Command[bytes]):
-    stream: str
+    stream: str | None
+    living: bool
+    label: Label | None
+    deleted: bool | None
     start: float
     end: float
-    after: int
+    newest_first: bool
+    after: int | None
     limit: int
+    format: Format
 
 
 @dataclass
-class ListAlarms(Command[bytes]):
-    stream: str | None
-    limit: int
-
-
-class Cursor(NamedTuple):
-    """How far a listener has read in one model's alarms and windows."""
-
-    model: int
-    alarm: int
-    window: int
-
-
-class Events(NamedTuple):
-    """Predictions as JSON, alarms as their id and JSON, and where to go on. `more` says to ask again now."""
-
-    predictions: list[bytes]
-    alarms: list[tuple[int, bytes]]
-    cursor: Cursor
-    more: bool
-
-
-class GetCursor(Command[Cursor]):
-    pass
-
-
-@dataclass
-class ReadEvents(Command[Events]):
-    cursor: Cursor
-    stream: str | None
-    predictions: bool
+class RenameClass(Write):
+    old: Label
+    new: Label

@@ -1,6 +1,6 @@
 """What alarms, listeners, MQTT and notifications ask of a model's owner.
 
-`GetHeads`, `GetFleets` and `GetSerials` are for `Owner.survey`.
+`GetCursor`, `GetFleet` and `GetSerial` are also for `Owner.survey`.
 """
 
 from dataclasses import dataclass, field
@@ -56,6 +56,11 @@ class LabelAlarm(Write):
     note: str | None
 
 
+@dataclass
+class PauseStream(Write):
+    stream: str
+
+
 class Cursor(NamedTuple):
     """A place in one model's alarm events and windows."""
 
@@ -65,19 +70,19 @@ class Cursor(NamedTuple):
 
 
 class Event(NamedTuple):
-    """A prediction, which has no `number`, or a change to an alarm, as JSON."""
+    """A change to an alarm. `data` is the alarm as it then stood, in JSON."""
 
     stream: str
-    number: int | None
+    number: int
     data: bytes
 
 
 class Events(NamedTuple):
-    """`more` says to ask again now, from `cursor`."""
+    """`predictions` has JSON lists of them, by stream. `cursor` is how far all these reach."""
 
-    events: list[Event]
+    alarms: list[Event]
+    predictions: dict[str, list[bytes]]
     cursor: Cursor
-    more: bool
 
 
 class GetCursor(Command[Cursor]):
@@ -86,23 +91,11 @@ class GetCursor(Command[Cursor]):
 
 @dataclass
 class ReadEvents(Command[Events]):
-    """What came after `cursor`, up to `until` or else the present."""
+    """What came after `cursor` and up to `until`, or the first part of that."""
 
     cursor: Cursor
-    until: Cursor | None
+    until: Cursor
     predictions: bool
-
-
-class Head(NamedTuple):
-    """A model's id, its newest alarm event, and the time at which a shelf next runs out."""
-
-    model: int
-    alarm: int
-    unshelve_at: float
-
-
-class GetHeads(Command[Head]):
-    pass
 
 
 @dataclass
@@ -110,10 +103,11 @@ class ReadOutbox(Command[tuple[list[Event], int]]):
     """What a destination has yet to get, and the event that this reaches.
 
     For `people` that is each alarm that calls for one, as it stands now, and otherwise every event.
+    With no `after`, the destination's stored place is used.
     """
 
     destination: bytes
-    after: int
+    after: int | None
     people: bool
 
 
@@ -146,7 +140,7 @@ class Fleet(NamedTuple):
 
 
 @dataclass
-class GetFleets(Command[Fleet]):
+class GetFleet(Command[Fleet]):
     """With a `limit`, the streams that are in trouble come first."""
 
     limit: int | None
@@ -180,5 +174,5 @@ class IngestMessages(Command[Intake]):
     serial: int
 
 
-class GetSerials(Command[int]):
-    """The `serial` of each model's newest messages."""
+class GetSerial(Command[int]):
+    """The `serial` of the model's newest messages."""

@@ -2,12 +2,12 @@
 
 import io
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Any
 
 import polars as pl
 from pydantic_core import to_json
 
-type Format = Literal["json", "csv", "parquet"]
+from service.messages.commands import Format as Format
 
 MEDIA_TYPES = {
     "json": "application/json",

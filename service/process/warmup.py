@@ -5,8 +5,9 @@ import numpy as np
 from service.messages.samples import Samples
 from stream_fmm import lineprotocol
 from stream_fmm.align import TimeScaleAligner
-from stream_fmm.former_model import Model, Sensor
 from stream_fmm.inputs import Batch
+from stream_fmm.model import Model
+from stream_fmm.sensors import Sensor
 
 _SECONDS = 80
 

@@ -1,4 +1,4 @@
-"""What an owner does between requests: timers, snapshots, retention by age, and retrying a failed store."""
+"""What an owner does between requests: timers, snapshots, retention, rebuilds, and retrying a failed store."""
 
 import asyncio
 import logging
@@ -8,21 +8,22 @@ from functools import partial
 from typing import Any
 
 from service.messages.errors import NotFound, Unavailable
-from service.runtime import snapshots
+from service.runtime import expiry, snapshots
 from service.runtime.handlers.samples import attend_timers
-from service.runtime.state import BOOKS, LEARNER_BOOK
-from service.runtime.stream import Stream
-from service.runtime.turn import Chore, Resources, Turn
+from service.runtime.rebuild import rebuild
+from service.runtime.state import MODEL_PART, PARTS, ModelState
+from service.runtime.turn import Resources, Turn
 from service.runtime.writer import ModelWriter
-from service.store import records
 from service.store.changes import Change
 from service.store.commits import Channel
-from service.store.schema import LEARNERS, REPLIES, WINDOWS
+from service.store.schema import SNAPSHOTS
+from stream_fmm.streams import Stream
 
 _log = logging.getLogger(__name__)
 
 _STREAMS_PER_TURN = 32
 _NO_MODEL = -1
+_RETRY_SECONDS = 5.0
 
 
 class Housekeeper:
@@ -37,16 +38,21 @@ class Housekeeper:
         self._running: dict[tuple[object, object], asyncio.Task[None]] = {}
         self._failing = False
         settings = resources.settings
-        shortest_life = min(settings.retention_days * 86_400, settings.idempotency_hours * 3_600)
+        days = min(settings.retention_days, settings.sample_retention_days)
+        shortest_life = min(days * 86_400, settings.idempotency_hours * 3_600)
         self._tickers = [
             asyncio.create_task(_every(seconds, duty))
             for seconds, duty in (
-                (0.1, self._limit_debt),
+                (0.1, self._follow_writes),
                 (0.25, self._watch_timers),
                 (1.0, self._probe_store),
                 (min(60.0, shortest_life / 4), self._expire),
             )
         ]
+
+    def purge(self, deleted: ModelState) -> None:
+        """If it fails or is cut short, the next start goes on with it."""
+        self._start(deleted.id, "purge", partial(expiry.purge, self._resources, deleted))
 
     async def finish(self) -> None:
         """Stop, and replace every journal with snapshots."""
@@ -54,7 +60,7 @@ class Housekeeper:
             ticker.cancel()
         await asyncio.gather(*self._tickers, *self._running.values(), return_exceptions=True)
         for writer in self._live_writers():
-            self._start(writer, "finish", partial(writer.execute, Chore(snapshots.save_all)))
+            self._start(writer, "finish", partial(writer.in_turn, snapshots.save_all))
         await asyncio.gather(*self._running.values())
 
     def _live_writers(self) -> list[ModelWriter]:
@@ -68,27 +74,36 @@ class Housekeeper:
                 pass  # The store is failing, which has been logged, or the model is gone.
             except Exception:
                 _log.exception("Housekeeping failed")
+                await asyncio.sleep(0 if self._resources.stopping else _RETRY_SECONDS)
             finally:
                 del self._running[subject, duty]
 
         if (subject, duty) not in self._running:
             self._running[subject, duty] = asyncio.create_task(run())
 
-    def _limit_debt(self) -> None:
-        """Keep the time that recovery would take, over all models, near `journal_seconds`."""
-        if self._resources.committer.failure:
+    def _follow_writes(self) -> None:
+        resources = self._resources
+        if resources.committer.failure or resources.stopping:
             return
-        debts = [
-            (writer.state.debts[book], writer, book) for writer in self._live_writers() for book in BOOKS
-        ]
-        total = sum(debt for debt, _, _ in debts)
+        writers = self._live_writers()
+        for writer in writers:
+            if writer.state.wanted:
+                self._start(writer, "rebuild", partial(rebuild, resources, writer))
+            if expiry.is_due(writer.state):
+                self._start(writer, "expire", partial(expiry.expire, resources, writer))
+        self._limit_journals(writers)
+
+    def _limit_journals(self, writers: list[ModelWriter]) -> None:
+        """Keep the time that recovery would take, over all models, near `journal_seconds`."""
+        journals = [(writer.state.replay_seconds[part], writer, part) for writer in writers for part in PARTS]
+        total = sum(seconds for seconds, _, _ in journals)
         allowed = self._resources.settings.journal_seconds
         if total <= allowed:
             return
-        for debt, writer, book in sorted(debts, key=lambda item: -item[0]):
-            save = snapshots.save_learner if book == LEARNER_BOOK else snapshots.save_streams
-            self._start(writer, book, partial(save, self._resources, writer))
-            total -= debt
+        for seconds, writer, part in sorted(journals, key=lambda item: -item[0]):
+            save = snapshots.save_model if part == MODEL_PART else snapshots.save_streams
+            self._start(writer, part, partial(save, self._resources, writer))
+            total -= seconds
             if total <= allowed / 2:
                 return
 
@@ -97,14 +112,18 @@ class Housekeeper:
         self._failing = bool(self._resources.committer.failure) or not self._reachable()
         if self._failing:
             return
-        now = time.monotonic()
+        elapsed, now = time.monotonic(), time.time()
         for writer in self._live_writers():
             if was_failing:
                 # The sensors were refused, not quiet.
-                self._start(writer, "timers", partial(writer.execute, Chore(_restart_timers)))
-            # The list is a copy, as a command on another thread may be adding a stream.
-            streams = list(writer.state.streams.values())
-            if due := [stream for stream in streams if stream.timers.next_due <= now or stream.backlog]:
+                self._start(writer, "timers", partial(writer.in_turn, _restart_timers))
+            if writer.state.alarms.unshelve_at <= now:
+                self._start(writer, "unshelve", partial(writer.in_turn, _unshelve))
+            # A copy, as a command on another thread may be adding a stream.
+            timers = writer.state.timers.copy()
+            if due := [
+                s for s, own in timers.items() if own.next_due <= elapsed or own.backlog or s.watch.due <= now
+            ]:
                 self._start(writer, "timers", partial(_attend, writer, due))
 
     def _probe_store(self) -> None:
@@ -112,29 +131,13 @@ class Housekeeper:
         committer = self._resources.committer
         if committer.failure:
             trial = Change(_NO_MODEL)
-            trial.put(LEARNERS, 0, 0, bytes(1 << 16))
-            trial.remove(LEARNERS)
+            trial.put(SNAPSHOTS, 0, 0, bytes(1 << 16))
+            trial.remove(SNAPSHOTS)
             self._start(None, "probe", lambda: committer.submit(Channel(), trial))
 
     def _expire(self) -> None:
         for writer in self._live_writers():
-            self._start(writer, "expire", partial(self._expire_rows, writer))
-
-    async def _expire_rows(self, writer: ModelWriter) -> None:
-        settings, state = self._resources.settings, writer.state
-        find = partial(self._resources.work, records.aged_out, self._resources.database)
-        oldest_window = time.time() - settings.retention_days * 86_400
-        oldest_reply = time.time() - settings.idempotency_hours * 3_600
-        windows = await find(WINDOWS, state.id, oldest_window)
-        replies = await find(REPLIES, state.id, oldest_reply)
-
-        async def drop(turn: Turn) -> None:
-            if windows is not None:
-                turn.records.drop_windows(windows)
-            if replies is not None:
-                turn.records.drop_replies(replies)
-
-        await writer.execute(Chore(drop))
+            self._start(writer, "expire", partial(expiry.expire, self._resources, writer))
 
 
 async def _every(seconds: float, duty: Callable[[], None]) -> None:
@@ -147,6 +150,10 @@ async def _restart_timers(turn: Turn) -> None:
     turn.state.restart_timers()
 
 
+async def _unshelve(turn: Turn) -> None:
+    turn.state.alarms.unshelve(turn.change, turn.now)
+
+
 async def _attend(writer: ModelWriter, streams: list[Stream]) -> None:
     for first in range(0, len(streams), _STREAMS_PER_TURN):
-        await writer.execute(Chore(partial(attend_timers, streams[first : first + _STREAMS_PER_TURN])))
+        await writer.in_turn(partial(attend_timers, streams[first : first + _STREAMS_PER_TURN]))

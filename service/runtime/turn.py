@@ -5,33 +5,32 @@ import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from service.messages.commands import Command
-from service.runtime.learner import Learner
 from service.runtime.state import ModelState
-from service.runtime.stream import Stream
 from service.settings import Settings
 from service.store.changes import Change
 from service.store.commits import Channel, Committer
 from service.store.database import Database
-from service.store.records import Records
-from service.store.windows import StoredWindows
-
-_Value = TypeVar("_Value")
-_Handler = TypeVar("_Handler", bound=Callable[..., Awaitable[Any]])
 
 HANDLERS: dict[type[Command[Any]], Callable[..., Awaitable[Any]]] = {}
+SURVEYS: dict[type[Command[Any]], Callable[..., Any]] = {}
 
 
-def handles(command: type[Command[Any]]) -> Callable[[_Handler], _Handler]:
+def handles[Handler: Callable[..., Any]](command: type[Command[Any]]) -> Callable[[Handler], Handler]:
     """Register `async def handler(turn, command)` as what a command does."""
+    return lambda handler: _register(HANDLERS, command, handler)
 
-    def register(handler: _Handler) -> _Handler:
-        HANDLERS[command] = handler
-        return handler
 
-    return register
+def surveys[Handler: Callable[..., Any]](command: type[Command[Any]]) -> Callable[[Handler], Handler]:
+    """Register `def look(state, command)` for `Owner.survey`. It takes no turn, so a thread may be at work."""
+    return lambda handler: _register(SURVEYS, command, handler)
+
+
+def _register[Handler](table: dict[Any, Any], command: type[Command[Any]], handler: Handler) -> Handler:
+    table[command] = handler
+    return handler
 
 
 @dataclass
@@ -46,57 +45,82 @@ async def _do_chore(turn: Turn, chore: Chore) -> Any:
     return await chore.run(turn)
 
 
+type InTurn = Callable[[Callable[[Turn], Awaitable[Any]]], Awaitable[Any]]
+"""Runs a chore, and returns its result once all that it wrote is synced."""
+
+
 class Later(NamedTuple):
     """A handler's result that needs only the store: a thread makes it, once the model's turn is over."""
 
     finish: Callable[[], Any]
 
 
+class Then(NamedTuple):
+    """A handler's result that is another command's, run once the fit has caught up."""
+
+    command: Command[Any]
+
+
 @dataclass
 class Resources:
-    """What all the models of an owner share. Look-ups have their own threads, so no long job delays them."""
+    """What all the models of an owner share. Fits and look-ups have their own threads, so neither delays jobs.
+
+    Once `stopping` is set, no reply waits for a fit, and long work is left for the next start.
+    """
 
     settings: Settings
     database: Database
     committer: Committer
     jobs: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(8, "job"))
+    fits: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(4, "fit"))
     lookups: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(2, "lookup"))
+    stopping: bool = False
 
-    async def work(self, function: Callable[..., _Value], *arguments: Any) -> _Value:
+    async def work[Value](self, function: Callable[..., Value], *arguments: Any) -> Value:
         return await asyncio.get_running_loop().run_in_executor(self.jobs, function, *arguments)
 
-    async def look_up(self, function: Callable[..., _Value], *arguments: Any) -> _Value:
+    async def fit[Value](self, function: Callable[..., Value], *arguments: Any) -> Value:
+        return await asyncio.get_running_loop().run_in_executor(self.fits, function, *arguments)
+
+    async def look_up[Value](self, function: Callable[..., Value], *arguments: Any) -> Value:
         return await asyncio.get_running_loop().run_in_executor(self.lookups, function, *arguments)
 
 
 class Turn:
-    """A handler checks first and changes afterwards. If it fails in between, the model is loaded again."""
+    """A handler checks first and changes afterwards. If it fails in between, the model is loaded again.
 
-    __slots__ = ("_channel", "change", "now", "resources", "settings", "state")
+    A handler sets `teaches` if its reply is to wait for the fit, which happens after the turn.
+    """
+
+    __slots__ = ("_channel", "change", "now", "resources", "settings", "state", "teaches")
 
     def __init__(self, resources: Resources, state: ModelState, channel: Channel) -> None:
         self.resources = resources
         self.settings = resources.settings
         self.state = state
-        self.change = Change(state.id)
+        self.change = state.history.change = Change(state.id)
         self.now = time.time()
+        self.teaches = False
         self._channel = channel
 
-    @property
-    def records(self) -> Records:
-        return Records(self.change, self.state.ledger, self.settings)
-
-    def act(self, part: Learner | Stream, action: str, *arguments: Any) -> Any:
-        return self.state.act(self.change, part, action, *arguments)
-
-    async def run(self, big: bool, function: Callable[..., _Value], *arguments: Any) -> _Value:
+    async def run[Value](self, big: bool, function: Callable[..., Value], *arguments: Any) -> Value:
         """Run small work at once, which is cheapest, and big work on a thread, so that the loop goes on."""
-        return await self.resources.work(function, *arguments) if big else function(*arguments)
+        if not big:
+            return function(*arguments)
+        self.state.frozen = self.state.summary()
+        try:
+            return await self.resources.work(function, *arguments)
+        finally:
+            self.state.frozen = None
 
-    async def read(self, function: Callable[..., _Value], *arguments: Any) -> _Value:
+    async def read[Value](self, function: Callable[..., Value], *arguments: Any) -> Value:
         """Run work that reads the store, once the store holds all that earlier commands did."""
         await self.resources.committer.synced(self._channel)
-        return await self.resources.work(function, *arguments)
+        return await self.run(True, function, *arguments)
 
-    def stored_windows(self, stream: Stream) -> StoredWindows:
-        return StoredWindows(self.resources.database, self.state.id, stream.id)
+    async def commit(self) -> None:
+        """Write the change so far, so that it can be read. What follows is not atomic with it."""
+        self.state.save_counters(self.change)
+        written, self.change = self.change, Change(self.state.id)
+        self.state.history.change = self.change
+        await self.resources.committer.submit(self._channel, written)

@@ -6,24 +6,27 @@ Every command goes through the same steps:
 2. Wait for the model's turn, and run the command's handler on the state in memory.
 3. Hand its rows, journal entries and reply to the committer as one change, and end the turn.
 4. Wait until that change and all earlier ones are synced. Reads and refusals wait too.
+5. If it taught something, wait for the fit, so that the sender's next samples are answered by that.
 
 If a commit fails, or a handler fails halfway, memory is ahead of the disk. The writer is then spent, and the
 hub replaces it with one loaded from the store.
 """
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from service.messages.commands import Command, Configure, Import, Retry
-from service.messages.errors import NotFound, Refusal, Unavailable
-from service.runtime.state import BOOKS, ModelState
-from service.runtime.turn import HANDLERS, Later, Resources, Turn
+from service.messages.errors import NotFound, Refusal, StoreError, Unavailable
+from service.runtime.fitting import Fitter
+from service.runtime.state import PARTS, ModelState
+from service.runtime.turn import HANDLERS, Chore, Later, Resources, Then, Turn
 from service.store import records
 from service.store.commits import Channel
 from stream_fmm.errors import StreamFMMError
 
 # Snapshots are made between requests. A journal this many times too long gets its own before the next reply.
-_LARGEST_DEBT = 3
+_LONGEST_JOURNAL = 3
 
 
 class Spent(Unavailable):
@@ -36,12 +39,15 @@ class ModelWriter:
     def __init__(self, resources: Resources, state: ModelState) -> None:
         self.state = state
         self.waiting = 0
+        self.fitter = Fitter(resources, state, self.in_turn)
         self._resources = resources
         self._channel = Channel()
         self._lock = asyncio.Lock()
         self._retired = False
-        self._largest_debt = _LARGEST_DEBT * resources.settings.journal_seconds
+        self._longest_replay = _LONGEST_JOURNAL * resources.settings.journal_seconds
         self._keys_in_use: dict[bytes, asyncio.Event] = {}
+        if state.exists:
+            self.fitter.start()
 
     @property
     def spent(self) -> bool:
@@ -59,10 +65,13 @@ class ModelWriter:
         finally:
             self.waiting -= 1
 
+    async def in_turn(self, chore: Callable[[Turn], Awaitable[Any]]) -> Any:
+        return await self._run(Chore(chore), None)
+
     async def drain(self) -> None:
         """Wait until nothing that this writer began can still reach the store."""
         async with self._lock:
-            self._retired = True
+            self._retire()
         if not self._channel.failure:
             await self._resources.committer.synced(self._channel)
 
@@ -71,14 +80,14 @@ class ModelWriter:
             await in_use.wait()
         finished = self._keys_in_use[retry.key] = asyncio.Event()
         try:
-            resources = self._resources
-            known = await resources.look_up(records.find_reply, resources.database, self.state.id, retry.key)
+            known = await self._resources.look_up(records.find_reply, self.state.reader, retry.key)
             if known is None:
                 return await self._run(command, retry)
             if known[0] != retry.request:
                 raise Refusal(
                     "Idempotency-Key: it was already used for another request; give this one a new key"
                 )
+            await self.fitter.wait()
             return known[1]
         finally:
             del self._keys_in_use[retry.key]
@@ -88,42 +97,59 @@ class ModelWriter:
         committer = self._resources.committer
         try:
             async with self._lock:
-                result, committed = await self._take_turn(command, retry)
+                result, committed, teaches = await self._take_turn(command, retry)
         except StreamFMMError as error:
             if not isinstance(error, Spent):
                 await committer.synced(self._channel)
             raise
         await (committed or committer.synced(self._channel))
+        if teaches:
+            await self.fitter.wait()
+        if isinstance(result, Then):
+            return await self._run(result.command, retry)
         return await self._resources.work(result.finish) if isinstance(result, Later) else result
 
     async def _take_turn(
         self, command: Command[Any], retry: Retry | None
-    ) -> tuple[Any, asyncio.Future[None] | None]:
+    ) -> tuple[Any, asyncio.Future[None] | None, bool]:
         state = self.state
         if self.spent:
             raise Spent(f"model {state.name!r} is being loaded again: send the request again")
         if not state.exists and not isinstance(command, Configure | Import):
             raise no_such_model(state.name)
-        turn = Turn(self._resources, state, self._channel)
+        turn, was_stale = Turn(self._resources, state, self._channel), state.pipeline.stale
         try:
             result = await HANDLERS[type(command)](turn, command)
-            if retry is not None:
-                turn.records.add_reply(retry, result)
-            if not turn.change:
-                return result, None
-            if max(state.debts) > self._largest_debt:
-                await self._resources.work(self._settle_debts, turn)
+            teaches = turn.teaches or isinstance(result, Then)
+            if retry is not None and isinstance(result, bytes):
+                kept = self._resources.settings.idempotency_bytes
+                records.add_reply(turn.change, state.counters, *retry, result, kept)
+            if turn.change and max(state.replay_seconds) > self._longest_replay and state.exists:
+                await turn.run(True, self._shorten_journals, turn)
         except BaseException as error:
-            self._retired = self._retired or bool(turn.change) or not isinstance(error, StreamFMMError)
+            if turn.change or isinstance(error, StoreError) or not isinstance(error, StreamFMMError):
+                self._retire()
             raise
-        state.save_ledger(turn.change)
-        self._retired = self._retired or not state.exists
-        return result, self._resources.committer.submit(self._channel, turn.change)
+        finally:
+            state.history.change = None
+        if not state.exists:
+            self._retire()
+        elif state.pipeline.stale:
+            self.fitter.start()
+            teaches |= not (was_stale or self.fitter.crowded or isinstance(command, Chore))
+        if not turn.change:
+            return result, None, teaches
+        state.save_counters(turn.change)
+        return result, self._resources.committer.submit(self._channel, turn.change), teaches
 
-    def _settle_debts(self, turn: Turn) -> None:
-        for book in BOOKS:
-            if self.state.exists and self.state.debts[book] > self._largest_debt:
-                self.state.save_book(turn.change, book)
+    def _retire(self) -> None:
+        self._retired = True
+        self.fitter.close()
+
+    def _shorten_journals(self, turn: Turn) -> None:
+        for part in PARTS:
+            if self.state.replay_seconds[part] > self._longest_replay:
+                self.state.save_part(turn.change, part)
 
 
 def no_such_model(name: str) -> NotFound:

@@ -7,15 +7,17 @@ _GIB = 1 << 30
 
 class RuntimeSettings(BaseModel):
     journal_seconds: PositiveFloat = 0.5
+    fit_wait_seconds: PositiveFloat = 10
     retention_days: PositiveFloat = 30
     retention_bytes: PositiveInt = 10 * _GIB
-    labelled_windows_per_class: PositiveInt = 50_000
+    sample_retention_days: PositiveFloat = 30
+    sample_retention_bytes: PositiveInt = 10 * _GIB
+    labelled_bytes: PositiveInt = 10 * _GIB
     idempotency_hours: PositiveFloat = 24
     idempotency_bytes: PositiveInt = _GIB
 
     max_windows: PositiveInt = 20_000
     max_pending: PositiveInt = 10_000_000
-    max_label_windows: PositiveInt = 100_000
     max_models: PositiveInt = 1_000
     max_streams: PositiveInt = 20_000
     max_model_requests: PositiveInt = 1_024

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any, cast, get_args
+from typing import Any, NamedTuple, cast, get_args
 
 from pydantic_core import from_json, to_json
 
-from service.messages.plant import ListAlarms
+from service.messages.plant import Event, ListAlarms
 from service.store.changes import Change
 from service.store.tables import BYTES, INTEGER, REAL, Reader, table
 from stream_fmm.alarms import SEVERITY, Alarm, Severity, format1
@@ -39,11 +39,20 @@ TABLES = (ALARMS, EVENTS, OUTBOX)
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 """From the least to the most."""
 
-type Stored = tuple[int, int, Alarm]
-"""A stream's id, the number that its watch gave to an alarm, and that alarm."""
+_EVENTS_PER_READ = 1_000
+_ALARMS_PER_DIGEST = 10_000
 
 
-def put(change: Change, stream: int, number: int, alarm: Alarm) -> bytes:
+class Stored(NamedTuple):
+    """An alarm, with its stream's id and the number that the stream's watch gave it."""
+
+    stream: int
+    number: int
+    alarm: Alarm
+
+
+def put(change: Change, stored: Stored) -> bytes:
+    stream, number, alarm = stored
     data = to_json(alarm)
     until = math.inf if alarm["end"] is None else alarm["end"]
     handled = alarm["acknowledged"] or alarm["severity"] == "info"
@@ -57,7 +66,30 @@ def put(change: Change, stream: int, number: int, alarm: Alarm) -> bytes:
 
 
 def select(reader: Reader, clause: str, *parameters: Any) -> list[Stored]:
-    return [(row[1], row[2], from_json(row[-1])) for row in reader.select(ALARMS, clause, *parameters)]
+    return [Stored(*row[1:3], from_json(row[-1])) for row in reader.select(ALARMS, clause, *parameters)]
+
+
+def trim(change: Change, last: int) -> None:
+    """Remove the events up to this one, and the alarms among them that are over."""
+    change.remove(EVENTS, "number <= ?", last)
+    change.remove(ALARMS, "id <= ? AND until < ? AND shelved_until = 0", last, math.inf)
+
+
+def events(reader: Reader, after: int, until: int) -> tuple[list[Event], int]:
+    """The first events in a range, and the number that they reach."""
+    clause = "number > ? AND number <= ? ORDER BY number LIMIT ?"
+    rows = reader.select(EVENTS, clause, after, until, _EVENTS_PER_READ) if after < until else []
+    found = [Event(from_json(row[-1])["stream"], row[0], row[-1]) for row in rows]
+    return found, found[-1].number if found else until
+
+
+def calling(reader: Reader, after: int, until: int) -> tuple[list[Event], int]:
+    """Like `events`, but each alarm that called for a person, as it stands now, unless one has seen to it."""
+    until = min(until, after + _ALARMS_PER_DIGEST)
+    called = "SELECT alarm FROM alarm_events WHERE model = ? AND notify = 1 AND number > ? AND number <= ?"
+    clause = f"id IN ({called}) AND handled = 0 AND shelved_until = 0 ORDER BY id"
+    found = [stored.alarm for stored in select(reader, clause, reader.model, after, until)]
+    return [Event(alarm["stream"], alarm["event"], to_json(alarm)) for alarm in found], until
 
 
 def page(reader: Reader, query: ListAlarms, stream: int | None, now: float) -> tuple[list[Alarm], int]:
@@ -102,5 +134,5 @@ def from_format_1(change: Change, rows: Iterable[tuple[int, int, dict[str, Any]]
         }
         next_times[subject] = start
         alarm = old | UNTOUCHED | added
-        put(change, stream, 0, cast(Alarm, alarm | {"active": False}))
+        put(change, Stored(stream, 0, cast(Alarm, alarm | {"active": False})))
         change.put(EVENTS, number, number, stream, 0.0, 0, to_json(alarm))

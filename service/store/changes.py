@@ -1,13 +1,16 @@
 """What one command writes, and how the changes of many commands become a few statements."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from itertools import batched
 from typing import Any
 
 from service.store.database import Row, Statement
-from service.store.schema import JOURNAL, Table
+from service.store.tables import BYTES, INTEGER, Table, table
 from stream_fmm import archive
+
+JOURNAL = table("journal", 3, part=INTEGER, sequence=INTEGER, data=BYTES)
 
 _ROWS_PER_STATEMENT = 256
 
@@ -25,7 +28,7 @@ class Change:
 
     def __init__(self, model: int) -> None:
         self.model = model
-        self.rows: list[tuple[Table, Row]] = []
+        self.rows: list[tuple[Table, Row | Callable[[], Row]]] = []
         self.entries: list[tuple[int, list[Any]]] = []
         self.removals: list[Statement] = []
 
@@ -34,36 +37,44 @@ class Change:
 
     def put(self, table: Table, *values: Any) -> None:
         """Insert or replace a row, given every column after `model`."""
-        self.rows.append((table, (self.model, *values)))
+        self.rows.append((table, values))
 
-    def log(self, book: int, entry: list[Any]) -> None:
+    def put_later(self, table: Table, make: Callable[[], Row]) -> None:
+        """The same, for a row that takes work to make. The committing thread does that."""
+        self.rows.append((table, make))
+
+    def log(self, part: int, entry: list[Any]) -> None:
         """Add to one of the model's journals. An entry starts with its sequence number."""
-        self.entries.append((book, entry))
+        self.entries.append((part, entry))
 
     def remove(self, table: Table, condition: str = "TRUE", *parameters: Any) -> None:
         sql = f"DELETE FROM {table.name} WHERE model = ? AND {condition}"
         self.removals.append((sql, (self.model, *parameters)))
 
+    def remove_each(self, table: Table, column: str, values: Sequence[int]) -> None:
+        """`column` may begin with other conditions."""
+        for batch in batched(values, _ROWS_PER_STATEMENT, strict=False):
+            self.remove(table, f"{column} IN ({', '.join('?' * len(batch))})", *batch)
 
-def statements(changes: Iterable[Change]) -> list[Statement]:
+
+def statements(changes: Iterable[Change], rename: Callable[[Table], Table] | None = None) -> list[Statement]:
     """Each statement costs the writing thread a wait for the interpreter lock, so there are few."""
     tables: defaultdict[Table, dict[Row, Row]] = defaultdict(dict)
     journals: defaultdict[tuple[int, int], list[list[Any]]] = defaultdict(list)
     removals: list[Statement] = []
     for change in changes:
-        for table, row in change.rows:
-            tables[table][row[: table.key]] = row
-        for book, entry in change.entries:
-            journals[change.model, book].append(entry)
+        for own, values in change.rows:
+            row = (change.model, *(values() if callable(values) else values))
+            tables[own][row[: own.key]] = row
+        for part, entry in change.entries:
+            journals[change.model, part].append(entry)
         removals += change.removals
-    for (model, book), entries in journals.items():
-        key = (model, book, entries[-1][0])
+    for (model, part), entries in journals.items():
+        key = (model, part, entries[-1][0])
         tables[JOURNAL][key] = (*key, archive.dumps({"entries": entries}))
-    writes = [statement for table, rows in tables.items() for statement in _write(table, list(rows.values()))]
+    writes: list[Statement] = []
+    for own, rows in tables.items():
+        for batch in batched(rows.values(), _ROWS_PER_STATEMENT, strict=False):
+            parameters = [value for row in batch for value in (*row, own.checksum(row))]
+            writes.append((_upsert(rename(own) if rename else own, len(batch)), parameters))
     return writes + removals
-
-
-def _write(table: Table, rows: list[Row]) -> Iterable[Statement]:
-    for first in range(0, len(rows), _ROWS_PER_STATEMENT):
-        batch = rows[first : first + _ROWS_PER_STATEMENT]
-        yield _upsert(table, len(batch)), [value for row in batch for value in row]

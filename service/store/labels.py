@@ -1,52 +1,22 @@
-"""The stored form of labels."""
+"""The stored form of labels. A deleted one keeps its row, so that it can be restored."""
 
 import json
-import math
-from typing import NamedTuple
 
 from service.store.changes import Change
-from service.store.database import Database
 from service.store.schema import LABELS
-from stream_fmm.inputs import Label
-from stream_fmm.replies import LabelRecord
+from service.store.tables import Reader
+from stream_fmm.labels import Range
 
 
-class Span(NamedTuple):
-    """A labelled range. `end` is as it was sent; `until` is where it really ends, and infinite while open."""
-
-    id: int
-    start: float
-    end: float | None
-    label: Label
-    until: float
-
-    def record(self) -> LabelRecord:
-        is_open = self.until == math.inf
-        until = None if is_open else self.until
-        return LabelRecord(
-            id=self.id, start=self.start, end=self.end, label=self.label, until=until, open=is_open
-        )
+def put(change: Change, label: Range, stream_name: str) -> None:
+    """With its stream's name, a label outlives damage to that stream's row."""
+    change.put(LABELS, label.id, json.dumps([label, stream_name]).encode())
 
 
-def write(change: Change, stream: int, span: Span) -> None:
-    change.put(LABELS, span.id, stream, span.start, span.end, json.dumps(span.label), span.until)
-
-
-def read(
-    database: Database,
-    model: int,
-    stream: int,
-    start: float = -math.inf,
-    end: float = math.inf,
-    after: int = 0,
-    limit: int = 1 << 62,
-) -> list[Span]:
-    """A stream's labels that touch a range, oldest first."""
-    # Ordering by an expression keeps the planner on the stream's index.
-    rows = database.read(
-        "SELECT id, start, sent_end, label, until FROM labels"
-        " WHERE model = ? AND stream = ? AND until >= ? AND start <= ? AND id + 0 > ?"
-        " ORDER BY id + 0 LIMIT ?",
-        (model, stream, start, end, after, limit),
-    )
-    return [Span(number, first, last, json.loads(label), until) for number, first, last, label, until in rows]
+def read(reader: Reader, expected: int) -> list[tuple[Range, str]]:
+    """A model's labels, oldest first. A row whose key was damaged is not even found, hence `expected`."""
+    damaged = len(reader.damaged)
+    rows = reader.select(LABELS, "TRUE ORDER BY id")
+    if len(rows) + len(reader.damaged) - damaged < expected:
+        reader.report(LABELS, ())
+    return [(Range(*fields), name) for fields, name in (json.loads(data) for _, data in rows)]

@@ -1,138 +1,101 @@
-"""The tables. A `data` column is checksummed: a `Chunk` for windows, and otherwise a `stream_fmm.archive`."""
+"""The tables of format 2. docs/storage.md says what each holds."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from service.messages.errors import StoreError
+from service.store import alarms, receipts
+from service.store.changes import JOURNAL
 from service.store.database import Database, Statement
+from service.store.tables import BYTES, INTEGER, REAL, Table, table
 
-VERSION = 1
-
-_INTEGER = "BIGINT"
-_REAL = "DOUBLE PRECISION"
-_BYTES = "BYTEA"
-_JSON = "TEXT"
-
-
-@dataclass(frozen=True, eq=False)
-class Table:
-    """Columns in order, of which the first `key` are the primary key."""
-
-    name: str
-    key: int
-    columns: dict[str, str]
-    index: str | None = None
-
-    @cached_property
-    def _key_names(self) -> str:
-        return ", ".join(list(self.columns)[: self.key])
-
-    def create(self) -> list[Statement]:
-        columns = ", ".join(f"{name} {kind}" for name, kind in self.columns.items())
-        statements = [f"CREATE TABLE {self.name} ({columns}, PRIMARY KEY ({self._key_names}))"]
-        if self.index:
-            statements.append(f"CREATE INDEX {self.name}_index ON {self.name} ({self.index})")
-        return [(sql, ()) for sql in statements]
-
-    def upsert(self, rows: int) -> str:
-        """SQL that inserts that many rows, or replaces those whose key exists."""
-        values = ", ".join([f"({', '.join('?' * len(self.columns))})"] * rows)
-        updates = ", ".join(f"{name} = excluded.{name}" for name in list(self.columns)[self.key :])
-        return (
-            f"INSERT INTO {self.name} VALUES {values} ON CONFLICT ({self._key_names}) DO UPDATE SET {updates}"
-        )
+VERSION = 2
 
 
 @dataclass(slots=True)
-class Ledger:
-    """A model's counters, stored in its row of `models` with every change. None ever goes back."""
+class Counters:
+    """Stored in a model's row of `models` with every change.
 
+    `sequence` numbers journal entries and snapshots. A `position` is the number of bytes, before compression,
+    that the model has written to a table. The other numbers are the last that were given out.
+    A `deleted` model's rows wait to be removed.
+    """
+
+    deleted: int = 0
     sequence: int = 0
-    learner_snapshot: int = 0
+    model_snapshot: int = 0
+    sample_position: int = 0
     window_position: int = 0
     reply_position: int = 0
-    label: int = 0
-    example: int = 0
+    grids: int = 0
+    streams: int = 0
+    labels: int = 0
+    messages: int = 0
     alarm: int = 0
     history_point: int = 0
 
 
-def _table(name: str, key: int, index: str | None = None, /, **columns: str) -> Table:
-    return Table(name, key, {"model": _INTEGER} | columns, index)
+def _timed(name: str, **contents: str) -> Table:
+    """See `service.store.timed`."""
+    keys = dict.fromkeys(("position", "stream", "grid", "scale", "size"), INTEGER)
+    times = dict.fromkeys(("earliest", "latest", "arrived"), REAL)
+    return table(name, 2, "model, stream, grid, scale, earliest, latest", **keys, **times, **contents)
 
 
-MODELS = _table("models", 1, name=_BYTES, **dict.fromkeys(Ledger.__slots__, _INTEGER))
+MODELS = table("models", 1, name=BYTES, **dict.fromkeys(Counters.__slots__, INTEGER))
 
-# The state in memory: a snapshot of each part, and a journal of what has been done to it since.
-LEARNERS = _table("learners", 3, sequence=_INTEGER, piece=_INTEGER, data=_BYTES)
-STREAMS = _table("streams", 2, stream=_INTEGER, sequence=_INTEGER, data=_BYTES)
-JOURNAL = _table("journal", 3, book=_INTEGER, sequence=_INTEGER, data=_BYTES)
+# The state in memory: a snapshot of each part, and a journal of what has happened to it since.
+SNAPSHOTS = table("snapshots", 3, sequence=INTEGER, piece=INTEGER, data=BYTES)
+STREAMS = table("streams", 2, stream=INTEGER, sequence=INTEGER, data=BYTES)
 
-# A `position` is the number of bytes that the model had written to the table before the row.
-WINDOWS = _table(
-    "windows",
-    2,
-    "model, stream, last_end",
-    position=_INTEGER,
-    stream=_INTEGER,
-    first_end=_REAL,
-    last_end=_REAL,
-    arrived=_REAL,
-    data=_BYTES,
-)
-EXPIRED = _table("expired", 2, stream=_INTEGER, first_end=_REAL, last_end=_REAL)
-EXAMPLES = _table(
-    "examples",
-    3,
-    "model, label, number",
-    stream=_INTEGER,
-    last_end=_REAL,
-    label=_JSON,
-    number=_INTEGER,
-    data=_BYTES,
-)
-LABELS = _table(
-    "labels",
-    2,
-    "model, stream, until",
-    id=_INTEGER,
-    stream=_INTEGER,
-    start=_REAL,
-    sent_end=_REAL,
-    label=_JSON,
-    until=_REAL,
-)
-ALARMS = _table("alarms", 2, id=_INTEGER, stream=_INTEGER, alarm=_JSON)
-HISTORY = _table("history", 2, id=_INTEGER, point=_JSON)
-REPLIES = _table(
+LABELS = table("labels", 2, id=INTEGER, data=BYTES)
+SAMPLES = _timed("samples", data=BYTES)
+WINDOWS = _timed("windows", live=INTEGER, ends=BYTES, data=BYTES)
+LAYOUTS = table("layouts", 2, id=INTEGER, data=BYTES)
+RULES = table("rules", 2, id=INTEGER, data=BYTES)
+
+# Retention: how far it has got in each timed table, the rows that labels hold, and the time that has gone.
+USAGE = table("usage", 2, kind=INTEGER, passed=INTEGER, counted=INTEGER, bytes=INTEGER)
+HELD = table("held", 3, kind=INTEGER, position=INTEGER, label=INTEGER, size=INTEGER)
+EXPIRED = table("expired", 3, kind=INTEGER, stream=INTEGER, earliest=REAL, latest=REAL)
+
+HISTORY = table("history", 2, id=INTEGER, point=BYTES)
+REPLIES = table(
     "replies",
     2,
     "model, position",
-    key_digest=_BYTES,
-    request_digest=_BYTES,
-    position=_INTEGER,
-    arrived=_REAL,
-    reply=_BYTES,
+    key_digest=BYTES,
+    request_digest=BYTES,
+    position=INTEGER,
+    arrived=REAL,
+    reply=BYTES,
 )
 
-TABLES = (MODELS, LEARNERS, STREAMS, JOURNAL, WINDOWS, EXPIRED, EXAMPLES, LABELS, ALARMS, HISTORY, REPLIES)
+TABLES: tuple[Table, ...] = (
+    *(MODELS, SNAPSHOTS, STREAMS, JOURNAL, LABELS, SAMPLES, WINDOWS, LAYOUTS, RULES),
+    *(USAGE, HELD, EXPIRED, HISTORY, REPLIES, *alarms.TABLES, *receipts.TABLES),
+)
 
 
 def create() -> list[Statement]:
     """The statements that turn an empty database into an empty store."""
     version: list[Statement] = [
-        (f"CREATE TABLE store_format (version {_INTEGER})", ()),
+        (f"CREATE TABLE store_format (version {INTEGER})", ()),
         ("INSERT INTO store_format VALUES (?)", (VERSION,)),
     ]
-    return version + [statement for table in TABLES for statement in table.create()]
+    return version + [statement for each in TABLES for statement in each.create()]
+
+
+def stored_version(database: Database) -> int:
+    [(version,)] = database.read("SELECT MAX(version) FROM store_format")
+    check_version(version)
+    return int(version)
 
 
 def check(database: Database) -> None:
-    """Refuse a store that this release cannot read."""
-    [(version,)] = database.read("SELECT MAX(version) FROM store_format")
-    check_version(version)
-    for table in TABLES:
-        database.read(f"SELECT {', '.join(table.columns)} FROM {table.name} LIMIT 1")
+    """Refuse a store that this release can neither read nor migrate."""
+    if stored_version(database) == VERSION:
+        for each in TABLES:
+            database.read(f"SELECT {', '.join(each.columns)} FROM {each.name} LIMIT 1")
 
 
 def check_version(version: object) -> None:
@@ -140,5 +103,5 @@ def check_version(version: object) -> None:
         raise StoreError(
             f"it has the newer format {version} and this release reads {VERSION}: upgrade stream-fmm"
         )
-    if version != VERSION:
+    if version not in range(1, VERSION + 1):
         raise StoreError("it is damaged, or is not a stream-fmm store")

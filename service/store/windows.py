@@ -1,81 +1,126 @@
-"""Reading stored windows."""
+"""Answered windows, stored a few neighbours to a row. Where two rows have a window, the later one stands."""
 
-import math
-from collections.abc import Iterator
+import struct
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
 
-from service.store.chunks import Chunk
-from service.store.database import Database, Row
-from service.store.schema import EXAMPLES, WINDOWS, Table
+import numpy as np
+from pydantic_core import from_json
 
-_LARGEST_PAGE = 256
+from service.store import timed
+from service.store.changes import Change
+from service.store.database import Row
+from service.store.schema import WINDOWS, Counters
+from service.store.tables import Reader
+from stream_fmm.arrays import Floats
+
+WINDOWS_PER_ROW = 64
+
+_SIZES = struct.Struct("<IIII")
 
 
-@dataclass(frozen=True)
-class StoredWindows:
-    """One stream's windows. The bounds of a search are on windows' ends; a chunk may reach past them."""
+@dataclass
+class Chunk:
+    """`layout` numbers the list of names that `features` follows. `answers` is a JSON list of predictions."""
 
-    database: Database
-    model: int
-    stream: int
+    ends: Floats
+    layout: int
+    features: Floats
+    lows: Floats
+    highs: Floats
+    answers: bytes
 
-    def chunks(self, first_end: float, last_end: float) -> Iterator[Chunk]:
-        """Those within retention, oldest first."""
-        for _, chunk_first_end, data in self._scan(WINDOWS, "first_end", first_end):
-            if chunk_first_end > last_end:
-                return
-            yield Chunk.from_bytes(data)
+    @cached_property
+    def predictions(self) -> list[Any]:
+        predictions: list[Any] = from_json(self.answers)
+        return predictions
 
-    def chunks_backwards(self, last_end: float) -> Iterator[Chunk]:
-        """Those within retention, newest first."""
-        [(straddling,)] = self.database.read(
-            "SELECT MIN(last_end) FROM windows WHERE model = ? AND stream = ? AND last_end >= ?",
-            (self.model, self.stream, last_end),
-        )
-        for _, _, data in self._scan(
-            WINDOWS, "first_end", last_end if straddling is None else straddling, True
-        ):
-            yield Chunk.from_bytes(data)
-
-    def examples(self, first_end: float, last_end: float, known: set[float]) -> Iterator[Chunk]:
-        """The labelled windows, which outlive retention, except those whose ends are `known`."""
-        for end, _, data in self._scan(EXAMPLES, "last_end", first_end):
-            if end > last_end:
-                return
-            if end not in known:
-                yield Chunk.from_bytes(data)
-
-    def any_expired(self, first_end: float, last_end: float) -> bool:
-        return bool(
-            self.database.read(
-                "SELECT 1 FROM expired WHERE model = ? AND stream = ? AND last_end >= ? AND first_end <= ?",
-                (self.model, self.stream, first_end, last_end),
-            )
+    def to_bytes(self) -> bytes:
+        """Nearly every request makes one, so it is plain."""
+        sizes = _SIZES.pack(self.layout, *self.features.shape, self.lows.shape[1])
+        return b"".join(
+            (sizes, self.features.tobytes(), self.lows.tobytes(), self.highs.tobytes(), self.answers)
         )
 
-    def _scan(self, table: Table, first_end: str, bound: float, backwards: bool = False) -> Iterator[Row]:
-        """Pages start small, as most searches are short, and never so large as to hold up other readers."""
-        comparison, order, onwards = ("<=", "DESC", -math.inf) if backwards else (">=", "ASC", math.inf)
-        sql = (
-            f"SELECT last_end, {first_end}, data FROM {table.name}"
-            f" WHERE model = ? AND stream = ? AND last_end {comparison} ? ORDER BY last_end {order} LIMIT ?"
+    @classmethod
+    def from_row(cls, row: Row) -> Self:
+        *_, ends, data = row
+        layout, count, features, sensors = _SIZES.unpack_from(data)
+        numbers = np.frombuffer(data, float, count * (features + 2 * sensors), _SIZES.size).copy()
+        lows, highs = numbers[count * features :].reshape(2, count, sensors)
+        values = numbers[: count * features].reshape(count, features)
+        return cls(
+            np.frombuffer(ends).copy(), layout, values, lows, highs, data[_SIZES.size + numbers.nbytes :]
         )
-        page = 4
-        while True:
-            rows = self.database.read(sql, (self.model, self.stream, bound, page))
-            yield from rows
-            if len(rows) < page:
-                return
-            bound, page = math.nextafter(rows[-1][0], onwards), min(2 * page, _LARGEST_PAGE)
 
 
-def arrived_between(
-    database: Database, model: int, stream: int | None, first: int, last: int
-) -> list[tuple[int, Chunk]]:
-    """Each chunk at a position in `[first, last)` with its stream, in the order that they were made."""
-    rows = database.read(
-        "SELECT stream, data FROM windows WHERE model = ? AND position >= ? AND position < ?"
-        " AND stream = COALESCE(?, stream) ORDER BY position",
-        (model, first, last, stream),
+def put(
+    change: Change, counters: Counters, stream: int, grid: int, chunk: Chunk, now: float, live: bool
+) -> None:
+    """Listeners are sent only the windows that closed `live`."""
+    ends, data = chunk.ends.tobytes(), chunk.to_bytes()
+    span, length = (chunk.ends.item(0), chunk.ends.item(-1)), len(ends) + len(data)
+    change.put(
+        WINDOWS,
+        *timed.header(counters.window_position, stream, grid, span, now, length),
+        int(live),
+        ends,
+        data,
     )
-    return [(number, Chunk.from_bytes(data)) for number, data in rows]
+    counters.window_position += length + timed.ROW_BYTES
+
+
+def ends(track: timed.Track, low: float, high: float) -> Floats:
+    found = [np.empty(0)]
+    for part in track.slices(low, high):
+        own = np.frombuffer(b"".join(row[1] for row in track.find("ends", *part)))
+        found.append(np.unique(own[(own >= part[0]) & (own <= part[1])]))
+    return np.concatenate(found)
+
+
+def between(
+    track: timed.Track, low: float, high: float, backwards: bool = False
+) -> Iterator[tuple[Chunk, slice]]:
+    """Runs of the windows that end in a range, in time order or against it, each with its rows in its chunk."""
+    for first, last in track.slices(low, high, backwards):
+        runs = _newest(map(Chunk.from_row, track.rows(first, last)), first, last)
+        yield from reversed(runs) if backwards else runs
+
+
+def chosen(track: timed.Track, wanted: Floats) -> Iterator[tuple[Chunk, slice]]:
+    """Like `between`, for just these ends. Rows that hold none of them are not read."""
+    for low, high in track.slices(wanted.item(0), wanted.item(-1)):
+        own = wanted[wanted.searchsorted(low) : wanted.searchsorted(high, "right")]
+        if len(own) and (found := track.find("size, earliest, latest", own.item(0), own.item(-1))):
+            _, _, earliest, latest = np.array(found, float).T
+            needed = np.flatnonzero(own.searchsorted(earliest) < own.searchsorted(latest, "right"))
+            rows = track.fetch([found[index][:2] for index in needed])
+            yield from _newest(map(Chunk.from_row, rows), low, high, own)
+
+
+def _newest(
+    chunks: Iterable[Chunk], low: float, high: float, wanted: Floats | None = None
+) -> list[tuple[Chunk, slice]]:
+    if not (latest_first := list(chunks)[::-1]):
+        return []
+    sizes = np.array([len(chunk.ends) for chunk in latest_first])
+    unique, places = np.unique(np.concatenate([chunk.ends for chunk in latest_first]), return_index=True)
+    kept = (unique >= low) & (unique <= high) if wanted is None else np.isin(unique, wanted)
+    if not len(places := places[kept]):
+        return []
+    owners = np.repeat(np.arange(len(sizes)), sizes)[places]
+    rows = places - (sizes.cumsum() - sizes)[owners]
+    firsts = np.flatnonzero((np.diff(owners, prepend=-1) != 0) | (np.diff(rows, prepend=-2) != 1))
+    lengths = np.diff(firsts, append=len(rows))
+    runs = zip(owners[firsts].tolist(), rows[firsts].tolist(), lengths.tolist(), strict=True)
+    return [(latest_first[owner], slice(row, row + length)) for owner, row, length in runs]
+
+
+def arrived_between(reader: Reader, stream: int | None, first: int, last: int) -> list[tuple[int, Chunk]]:
+    """Each live chunk at a position in `[first, last)` with its stream, in the order that they were made."""
+    clause = (
+        "position >= ? AND position < ? AND live = 1 AND stream + 0 = COALESCE(?, stream) ORDER BY position"
+    )
+    return [(row[1], Chunk.from_row(row)) for row in reader.select(WINDOWS, clause, first, last, stream)]

@@ -16,7 +16,7 @@ from service.runtime import housekeeping, timers
 from service.runtime.hub import Hub
 from service.settings import Settings
 from service.store.sqlite import SQLiteDatabase
-from stream_fmm.former_model import Model
+from stream_fmm import Model
 
 LEARN = commands.Learn([{"a": 1.0}], ["ok"])
 

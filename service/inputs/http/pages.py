@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from fastapi import Query
 from starlette.responses import Response
 
-from service.messages.commands import Page
-from service.outputs.downloads import MEDIA_TYPES, Format
+from service.messages.commands import Format, Page
+from service.outputs.downloads import MEDIA_TYPES
 
 FormatQuery = Annotated[Format, Query(description="A file has the cursor of its next page in `X-Next`.")]
 

@@ -1,143 +1,163 @@
-"""Labels. Every stored window is learned with the newest label that holds it, after any change."""
+"""Labels and classes. Each change is stored at once, and the fit is derived again after the turn."""
 
 import math
-from itertools import chain
+from collections.abc import Callable, Iterable
+from typing import Any
 
-from service.messages.commands import AddLabel, ChangeLabel, DeleteLabel, ListLabels
+from service.messages import commands
+from service.messages.commands import Page
 from service.messages.errors import NotFound
-from service.runtime import spans
-from service.runtime.handlers.rows import check_room
-from service.runtime.handlers.streams import find_or_draft, keep_if_new
+from service.outputs.downloads import encode, frame_of
 from service.runtime.replies import to_json
-from service.runtime.stream import Stream
-from service.runtime.teaching import Lesson, note_history, teach, unteach
-from service.runtime.turn import Later, Turn, handles
+from service.runtime.state import STREAM_PART, ModelState
+from service.runtime.turn import Later, Then, Turn, handles
 from service.store import labels
-from service.store.chunks import Chunk
-from service.store.labels import Span
-from service.store.schema import LABELS
-from stream_fmm.errors import InputError, LimitError
-from stream_fmm.replies import LabelPage
+from service.store.retention import WINDOW_KIND
+from stream_fmm.classes import class_key
+from stream_fmm.inputs import Label
+from stream_fmm.labels import Range, untils
+from stream_fmm.logbook import Logbook, Relabelled
+from stream_fmm.replies import LabelPage, LabelRecord
 
 _BEYOND_RETENTION = (
-    "part of the range is past retention: its windows are no longer stored, except some that were labelled"
+    "part of the range is past retention: its windows are no longer stored, except those that a label held"
 )
+_COLUMNS = {
+    "id": int,
+    "stream": str,
+    **dict.fromkeys(("start", "end", "until"), float),
+    "label": str,
+    "note": str,
+    "changed": float,
+    **dict.fromkeys(("open", "deleted", "stream_deleted"), bool),
+}
 
 
-@handles(AddLabel)
-async def add_label(turn: Turn, command: AddLabel) -> bytes:
-    stream, ledger = find_or_draft(turn, command.stream), turn.state.ledger
-    span = _checked(turn, Span(ledger.label + 1, command.start, command.end, command.label, math.inf))
-
-    def add() -> bytes:
-        # Ending an open label reaches back to the windows that straddle the new start, but no further.
-        before = _read(turn, stream, span.start - 2 * spans.TOLERANCE)
-        return _relabel(turn, stream, span.id, before, spans.end_open([*before, span]))
-
-    reply = await turn.read(add)
-    ledger.label = span.id
-    keep_if_new(turn, stream)
-    return reply
-
-
-@handles(ChangeLabel)
-@handles(DeleteLabel)
-async def edit_label(turn: Turn, command: ChangeLabel | DeleteLabel) -> bytes:
-    stream = turn.state.stream(command.stream)
-
-    def edit() -> bytes:
-        before = _read(turn, stream, -math.inf)
-        edited = {span.id: spans.as_sent(span) for span in before}
-        if command.id not in edited:
-            raise NotFound(f"stream {stream.name!r} has no label {command.id}")
-        if isinstance(command, ChangeLabel):
-            edited[command.id] = _checked(turn, edited[command.id]._replace(**command.fields))
-        else:
-            del edited[command.id]
-        return _relabel(turn, stream, command.id, before, spans.end_open(list(edited.values())))
-
-    return await turn.read(edit)
+def record(logbook: Logbook, own: Range, until: float) -> LabelRecord:
+    stream = logbook.by_id[own.stream]
+    return LabelRecord(
+        id=own.id,
+        stream=stream.name,
+        start=own.start,
+        end=own.end,
+        label=logbook.spelling(own.label),
+        until=None if until == math.inf else until,
+        open=until == math.inf,
+        note=own.note,
+        changed=own.changed,
+        deleted=own.deleted,
+        stream_deleted=bool(stream.deletions),
+    )
 
 
-@handles(ListLabels)
-async def list_labels(turn: Turn, command: ListLabels) -> Later:
-    where = (turn.resources.database, turn.state.id, turn.state.stream(command.stream).id)
+async def add_label(
+    turn: Turn, stream: str, start: float, end: float | None, label: Label, note: str | None
+) -> Relabelled:
+    if stream not in turn.state.pipeline.streams:
+        turn.state.check_new_stream()
+    return await _relabel(turn, lambda: turn.state.pipeline.label(stream, start, end, label, note, turn.now))
 
-    def page() -> bytes:
-        found = labels.read(*where, command.start, command.end, command.after, command.limit + 1)
-        shown = [span.record() for span in found[: command.limit]]
-        return to_json(LabelPage(labels=shown, next=shown[-1]["id"] if len(found) > len(shown) else None))
+
+async def edit_label(turn: Turn, number: int, **fields: Any) -> Relabelled:
+    return await _relabel(turn, lambda: turn.state.pipeline.logbook.edit(number, turn.now, **fields))
+
+
+@handles(commands.AddLabel)
+async def post_label(turn: Turn, command: commands.AddLabel) -> bytes:
+    done = await add_label(turn, command.stream, command.start, command.end, command.label, command.note)
+    return _reply(turn.state, done)
+
+
+@handles(commands.ChangeLabel)
+async def change_label(turn: Turn, command: commands.ChangeLabel) -> bytes:
+    """The labels of a deleted stream still go by its name."""
+    logbook = turn.state.pipeline.logbook
+    own = logbook.ranges.get(command.id)
+    if own is None or logbook.by_id[own.stream].name != command.stream:
+        raise NotFound(f"stream {command.stream!r} has no label {command.id}")
+    return _reply(turn.state, await edit_label(turn, own.id, **command.fields))
+
+
+async def _relabel(turn: Turn, change: Callable[[], Relabelled]) -> Relabelled:
+    state, logbook, model = turn.state, turn.state.pipeline.logbook, turn.state.pipeline.model
+
+    def kinds() -> tuple[bool, bool]:
+        return bool(model.names), model.healthy.isdisjoint(model.names)
+
+    def apply() -> Relabelled:
+        scorekeeper, before = logbook.scorekeeper, kinds()
+        done = change()
+        _save(turn, [done.range])
+        if logbook.scorekeeper is not scorekeeper:
+            state.save_model(turn.change)
+        if kinds() != before:  # Recovery would now watch the journal's windows in another way.
+            state.save_part(turn.change, STREAM_PART)
+        return done
+
+    turn.teaches = True
+    return await turn.read(apply)
+
+
+def _save(turn: Turn, ranges: Iterable[Range]) -> None:
+    state, logbook = turn.state, turn.state.pipeline.logbook
+    state.counters.labels, streams = logbook.last_label, set()
+    for own in ranges:
+        streams.add(stream := logbook.by_id[own.stream])
+        labels.put(turn.change, own, stream.name)
+    state.save_streams(turn.change, streams)
+
+
+def _reply(state: ModelState, done: Relabelled) -> bytes:
+    own, logbook = done.range, state.pipeline.logbook
+    until = logbook.until(own)
+    first, last = state.retention.expired.get((WINDOW_KIND, own.stream), (math.inf, -math.inf))
+    expired = max(first, own.start + (state.pipeline.model.window or 0.0)) <= min(last, until)
+    outcome = {"windows": done.windows, "unlearned": done.unlearned, "beyond_retention": expired}
+    return to_json({**record(logbook, own, until), **outcome, "messages": [_BEYOND_RETENTION] * expired})
+
+
+@handles(commands.ListLabels)
+async def list_labels(turn: Turn, command: commands.ListLabels) -> Later:
+    logbook, key = turn.state.pipeline.logbook, None if command.label is None else class_key(command.label)
+    if command.living:
+        streams = [turn.state.stream(command.stream or "")]
+    else:
+        streams = [own for own in logbook.by_id.values() if command.stream in (None, own.name)]
+    lists = [list(stream.ranges) for stream in streams]
+
+    def page() -> Page:
+        found = sorted(
+            (
+                (own, until)
+                for ranges in lists
+                for own, until in zip(ranges, untils(ranges), strict=True)
+                if command.deleted in (None, own.deleted) and key in (None, class_key(own.label))
+                if until >= command.start and own.start <= command.end
+            ),
+            key=lambda pair: pair[0].id,
+            reverse=command.newest_first,
+        )
+        after, sign = command.after, -1 if command.newest_first else 1
+        rest = [pair for pair in found if after is None or sign * pair[0].id > sign * after]
+        shown = [record(logbook, *pair) for pair in rest[: command.limit]]
+        following = shown[-1]["id"] if len(rest) > len(shown) else None
+        if command.format == "json":
+            return Page(to_json(LabelPage(labels=shown, total=len(found), next=following)), following)
+        return Page(encode(frame_of(shown, _COLUMNS), command.format), following)
 
     return Later(page)
 
 
-def _read(turn: Turn, stream: Stream, start: float) -> list[Span]:
-    return labels.read(turn.resources.database, turn.state.id, stream.id, start)
+@handles(commands.RenameClass)
+async def rename_class(turn: Turn, command: commands.RenameClass) -> Then:
+    state, pipeline = turn.state, turn.state.pipeline
+    old = pipeline.model.spellings().get(class_key(command.old), command.old)
 
+    def rename() -> None:
+        changed = pipeline.rename_class(old, command.new, turn.now)
+        state.unsaved.update(pipeline.streams.values())
+        _save(turn, changed)
+        state.save_setup(turn.change)
 
-def _checked(turn: Turn, span: Span) -> Span:
-    if span.end is not None and span.end < span.start:
-        raise InputError(f"end: {span.end} is before start {span.start}; swap them, or leave `end` out")
-    check_room(turn, [span.label], [])
-    return spans.as_sent(span)
-
-
-def _relabel(turn: Turn, stream: Stream, number: int, before: list[Span], after: list[Span]) -> bytes:
-    """Go from one set of labels to another, and reply about the label with this number."""
-    old, new = {span.id: span for span in before}, {span.id: span for span in after}
-    changed = [key for key in old | new if key == number or old.get(key) != new.get(key)]
-    reach = [spans.ends_affected(old.get(key), new.get(key), stream.aligner.window) for key in changed]
-    first_end, last_end = min(first for first, _ in reach), max(last for _, last in reach)
-    stale, fresh = _compare(turn, stream, before, after, first_end, last_end)
-    subject = new.get(number) or old[number]
-    expired = turn.stored_windows(stream).any_expired(
-        *spans.ends_affected(None, subject, stream.aligner.window)
-    )
-
-    turn.act(
-        stream, "edit_labels", [new[key] for key in changed if key in new], [] if number in new else [number]
-    )
-    for key in changed:
-        if key in new:
-            labels.write(turn.change, stream.id, new[key])
-        else:
-            turn.change.remove(LABELS, "id = ?", key)
-    unteach(turn, stream, stale)
-    turn.records.drop_examples(stream.id, sorted({lesson.end for lesson in stale} - fresh.keys()))
-    for end in sorted(fresh):
-        teach(turn, stream, *fresh[end])
-    if stale or fresh:
-        note_history(turn)
-    outcome = {"windows": len(fresh), "unlearned": len(stale), "beyond_retention": expired}
-    return to_json({**subject.record(), **outcome, "messages": [_BEYOND_RETENTION] if expired else []})
-
-
-def _compare(
-    turn: Turn, stream: Stream, before: list[Span], after: list[Span], first_end: float, last_end: float
-) -> tuple[list[Lesson], dict[float, tuple[Chunk, Lesson]]]:
-    """The lessons to unlearn, and the windows to learn by their ends. This changes nothing."""
-    stored, limit = turn.stored_windows(stream), turn.settings.max_label_windows
-    before, after = (
-        [span for span in side if span.until + spans.TOLERANCE >= first_end and span.start <= last_end]
-        for side in (before, after)
-    )
-    stale: list[Lesson] = []
-    fresh: dict[float, tuple[Chunk, Lesson]] = {}
-    seen: set[float] = set()
-    for chunk in chain(stored.chunks(first_end, last_end), stored.examples(first_end, last_end, seen)):
-        starts, ends = [p["start"] for p in chunk.predictions], [p["end"] for p in chunk.predictions]
-        seen.update(ends)
-        pairs = zip(spans.winners(before, starts, ends), spans.winners(after, starts, ends), strict=True)
-        for index, (was, now) in enumerate(pairs):
-            end, predicted = ends[index], chunk.predictions[index]["label"]
-            if was == now or not first_end <= end <= last_end:
-                continue
-            if was is not None:
-                stale.append(Lesson(end, was, predicted))
-            if now is not None:
-                fresh[end] = (chunk.only(index), Lesson(end, now, predicted))
-        if len(fresh) > limit:
-            raise LimitError(
-                f"one request may teach {limit} windows, and this would teach more: use shorter ranges"
-            )
-    return stale, fresh
+    await turn.run(True, rename)
+    return Then(commands.GetModel())

@@ -1,21 +1,23 @@
-"""Samples, and the timers that stop waiting for them."""
+"""Samples going in, and the timers that stop waiting for them."""
 
 import asyncio
+import time
 from collections import Counter
 from contextlib import suppress
 
 from service.messages.commands import Ingest, IngestMany
 from service.messages.samples import Samples
-from service.runtime.handlers.streams import find_or_draft, keep_if_new, require_sensors
-from service.runtime.replies import to_json
-from service.runtime.stream import Stream
+from service.runtime.replies import json_list, to_json
 from service.runtime.turn import Turn, handles
-from service.runtime.windows import settle
-from stream_fmm.align import Ingested
-from stream_fmm.errors import LimitError
+from service.store import samples as stored_samples
+from stream_fmm import lineprotocol
+from stream_fmm.errors import LimitError, SplitError
+from stream_fmm.pipeline import Step
 from stream_fmm.replies import SampleCounts, WriteReport
+from stream_fmm.streams import Stream
 
 _INLINE_NUMBERS = 100_000
+_INLINE_VALUES = 4_000
 _STREAMS_BETWEEN_PAUSES = 16
 _MESSAGES_REPORTED = 10
 _NO_SAMPLES = Samples.pack({})
@@ -23,7 +25,8 @@ _NO_SAMPLES = Samples.pack({})
 
 @handles(Ingest)
 async def ingest(turn: Turn, command: Ingest) -> bytes:
-    ingested, predictions = await _ingest(turn, command.stream, command.samples, command.complete_until)
+    step = await ingest_samples(turn, command.stream, command.samples, command.complete_until)
+    ingested = step.ingested
     counts = SampleCounts(
         accepted=ingested.accepted,
         duplicates=ingested.duplicates,
@@ -32,22 +35,29 @@ async def ingest(turn: Turn, command: Ingest) -> bytes:
         reasons=ingested.reasons,
         messages=ingested.messages,
     )
+    predictions = json_list(turn.state.history.answers) if step.predictions else b"[]"
     return b'%b,"predictions":%b}' % (to_json(counts)[:-1], predictions)
 
 
 @handles(IngestMany)
 async def ingest_many(turn: Turn, command: IngestMany) -> bytes:
     """A stream that is past a limit is left out, and costs the others nothing."""
-    require_sensors(turn)
+    turn.state.require_sensors()
     reasons: Counter[str] = Counter()
     report = WriteReport(
         accepted=0, duplicates=0, late=0, rejected=0, reasons=reasons, messages=[], refused=0
     )
     for number, (name, samples) in enumerate(command.streams.items(), 1):
+        sent, known = [sensor for sensor, *_ in samples.sensors], turn.state.pipeline.model.sensors
+        renamed = samples.renamed(lineprotocol.resolve(sent, command.aliases, known))
         try:
-            ingested, _ = await _ingest(turn, name, samples, None)
+            ingested = (await ingest_samples(turn, name, renamed, None)).ingested
         except LimitError as error:
-            report["refused"] += 1
+            if isinstance(error, SplitError):
+                report["refused"] += 1
+            else:
+                report["rejected"] += samples.total
+                reasons["limit"] += samples.total
             report["messages"].insert(0, f"stream {name!r}: {error}")
         else:
             for outcome in ("accepted", "duplicates", "late", "rejected"):
@@ -61,38 +71,108 @@ async def ingest_many(turn: Turn, command: IngestMany) -> bytes:
     return to_json(report)
 
 
-async def _ingest(
-    turn: Turn, name: str, samples: Samples, complete_until: float | None
-) -> tuple[Ingested, bytes]:
-    state, stream = turn.state, find_or_draft(turn, name)
-    arguments = (samples, complete_until, turn.now, (turn.settings.max_windows, turn.settings.max_pending))
-    ingested: Ingested = await turn.run(
-        samples.total > _INLINE_NUMBERS, turn.act, stream, "ingest", *arguments
-    )
-    keep_if_new(turn, stream)
-    if not stream.timed:
-        stream.timers.clear()
+async def ingest_samples(turn: Turn, name: str, samples: Samples, complete_until: float | None) -> Step:
+    """Answer, store and watch. Afterwards `history.answers` has the step's predictions, if any, as JSON."""
+    state, pipeline, counters = turn.state, turn.state.pipeline, turn.state.counters
+    if (known := pipeline.streams.get(name)) is None:
+        state.check_new_stream()
+    setup, first_window, started = pipeline.model.setup, counters.window_position, time.perf_counter()
+    limits = (turn.settings.max_windows, turn.settings.max_pending)
+    big = _is_big(turn, known, samples, complete_until)
+    try:
+        step = await turn.run(big, pipeline.ingest, name, samples.unpack(), complete_until, turn.now, *limits)
+    except LimitError:
+        if pipeline.model.setup is not setup:
+            await turn.run(True, _save_setup, turn, setup.window)
+        raise
+    stream, ingested = step.stream, step.ingested
+    timers = state.timers[stream]
+    timers.note(bool(ingested.heard), ingested.backlog, complete_until is not None, turn.now)
+    entry = (complete_until, turn.now, limits, (first_window, counters.window_position))
+    state.log(turn.change, stream, time.perf_counter() - started, counters.sample_position, *entry)
+    backfilled = bool(ingested.behind) and await turn.read(_backfill, turn, step)
+    useful = bool(ingested.accepted or ingested.rejected or stream.inlet.pending)
+    stored_samples.put(turn.change, counters, stream.id, samples, pipeline.model.setup, turn.now, useful)
+    if pipeline.model.setup is not setup:
+        await turn.run(True, _save_setup, turn, setup.window)
+    elif backfilled or known is None:
+        await turn.run(big, state.save_streams, turn.change, [stream])
+    if not timers.timed:
+        timers.clear()
     elif ingested.heard:
         # A device that was wholly quiet is awaited afresh, with all its sensors.
-        stream.timers.restart(stream.awaited if stream.timers.idle else ingested.heard, state.waits)
+        awaited = stream.aligner(pipeline.model.setup).waiting_for if timers.idle else ingested.heard
+        timers.restart(awaited, state.waits)
     activity = state.activity
     activity["accepted"] += ingested.accepted
-    activity["duplicates"] += ingested.duplicates
-    activity["late"] += ingested.late
-    activity["rejected"] += ingested.rejected
-    return ingested, await settle(turn, stream, ingested.windows)
+    if ingested.reasons:
+        activity.update(duplicates=ingested.duplicates, late=ingested.late, rejected=ingested.rejected)
+    _report(turn, step)
+    return step
+
+
+def _is_big(turn: Turn, stream: Stream | None, samples: Samples, complete_until: float | None) -> bool:
+    """Whether they are many, or may close many windows: those of their own time, or those held back so far."""
+    setup = turn.state.pipeline.model.setup
+    if samples.total > _INLINE_NUMBERS or not (setup.hop and setup.sensors):
+        return True
+    if stream is None or stream.last_end is None:
+        return True
+    name, first, count = samples.sensors[0] if samples.sensors else ("", None, 0)
+    if first is None:
+        newest = samples.times.item(count - 1) if count else stream.reached
+    else:
+        newest = first + count * ((name in setup.sensors and setup.sensors[name].period) or 0.0)
+    windows = (max(newest, complete_until or newest) - stream.reached) / setup.hop
+    return windows * max(len(setup.features), 64) > _INLINE_VALUES or turn.state.timers[stream].backlog
+
+
+def _backfill(turn: Turn, step: Step) -> bool:
+    """Returns whether any late sample was new."""
+    state = turn.state
+    state.pipeline.backfill(step)
+    state.history.answers = [to_json(step.predictions)]
+    if fresh := "backfilled" in step.ingested.reasons:
+        state.backfilled.add(step.stream.id)
+    return fresh
+
+
+def _save_setup(turn: Turn, window: float | None) -> None:
+    """The samples brought a new sensor or state. With the first window, every label has found its place."""
+    state = turn.state
+    if window != state.pipeline.model.window:
+        state.unsaved.update(state.pipeline.logbook.by_id.values())
+    state.save_setup(turn.change)
+
+
+def _report(turn: Turn, step: Step) -> None:
+    turn.state.activity["windows"] += len(step.predictions)
+    if step.alarms:
+        turn.state.alarms.record(turn.change, step.stream, step.alarms, turn.now)
+        turn.state.activity["alarms"] += len(step.alarms)
 
 
 async def attend_timers(streams: list[Stream], turn: Turn) -> None:
-    """Stop waiting for sensors whose time is up, and go on with windows that one request had no room for."""
-    for stream in streams:
-        if turn.state.streams.get(stream.name) is not stream:
-            continue
-        if stream.backlog:
+    """Go on with windows that one request had no room for, and deal with sensors and devices that are late."""
+    state = turn.state
+    live = [stream for stream in streams if state.pipeline.streams.get(stream.name) is stream]
+    for stream in live:
+        if state.timers[stream].backlog:
             with suppress(LimitError):
-                await _ingest(turn, stream.name, _NO_SAMPLES, None)
-        for sensor in stream.timers.take_ended():
-            windows = await turn.run(
-                True, turn.act, stream, "stop_waiting", sensor, turn.settings.max_windows
-            )
-            await settle(turn, stream, windows)
+                await ingest_samples(turn, stream.name, _NO_SAMPLES, None)
+    await turn.run(True, _time_out, turn, live)
+
+
+def _time_out(turn: Turn, streams: list[Stream]) -> None:
+    state = turn.state
+    for stream in streams:
+        timers = state.timers[stream]
+        for sensor in (ended := timers.take_ended()):
+            step = state.pipeline.stop_waiting(stream.name, sensor, turn.now, turn.settings.max_windows)
+            timers.quiet, timers.backlog = stream.timed_out >= state.waits.keys(), step.ingested.backlog
+            _report(turn, step)
+        if events := stream.watch.check(turn.now):
+            state.alarms.record(turn.change, stream, events, turn.now)
+            state.activity["alarms"] += len(events)
+        if ended or events:
+            state.save_streams(turn.change, [stream])

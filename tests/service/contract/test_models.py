@@ -1,6 +1,6 @@
 import pytest
 
-from stream_fmm.former_model import Model, Sensor
+from stream_fmm import Model, Sensor
 from tests.service.rig import SETUP, Rig, ok, readings, refused
 
 

@@ -2,17 +2,18 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Path, Query
 from starlette.responses import Response
 
 from service.inputs.http.call import ModelName, Parser, ThisCall
 from service.inputs.http.openapi import json_body, raw_body
 from service.messages import commands
 from service.runtime.replies import to_json
+from service.schemas.fields import LARGEST_ID
 from service.schemas.requests import ModelBody
-from stream_fmm.former_scores import ScoreReport
 from stream_fmm.replies import History, ModelList, ModelSummary, RuleList
-from stream_fmm.results import ImbalanceReport
+from stream_fmm.results import ImbalanceReport, Rule
+from stream_fmm.scores import ScoreReport
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 
@@ -40,15 +41,15 @@ async def list_models(call: ThisCall) -> Response:
     response_model=ModelSummary,
     openapi_extra=json_body(ModelBody, sensors=_EXAMPLE, rows_only={}),
 )
-async def put_model(call: ThisCall, model: ModelName) -> Response:
-    """Make a model, or add sensors to it. The same body again is harmless, and a conflicting one gets 409."""
-    body = await call.parse(_parse_model)
-    sensors = {
-        name: (sensor["period"], sensor.get("unit")) for name, sensor in body.get("sensors", {}).items()
-    }
-    return await call.answer(
-        model, commands.Configure(sensors, body.get("window"), body.get("hop"), body.get("max_wait"))
-    )
+async def put_model(
+    call: ThisCall, model: ModelName, rebuild: bool = False, discard: bool = False
+) -> Response:
+    """Make a model, or change it. The same body again is harmless.
+
+    Another window, hop, period or kind needs `rebuild`, which learns again from the kept samples. If some of
+    what was taught has no samples left, the 409 lists it, and only `discard` goes on without it.
+    """
+    return await call.answer(model, commands.Configure(await call.parse(_parse_model), rebuild, discard))
 
 
 @router.get("/{model}", response_model=ModelSummary)
@@ -58,7 +59,7 @@ async def get_model(call: ThisCall, model: ModelName) -> Response:
 
 @router.delete("/{model}", response_model=ModelSummary)
 async def delete_model(call: ThisCall, model: ModelName) -> Response:
-    """Delete the model, with all its streams, windows and labels."""
+    """Delete the model, with all its streams, samples, windows and labels."""
     return await call.answer(model, commands.DeleteModel())
 
 
@@ -68,6 +69,14 @@ async def get_rules(
 ) -> Response:
     """The rules, in the sensors' own units."""
     return await call.answer(model, commands.GetRules(limit))
+
+
+@router.get("/{model}/rules/{id}", response_model=Rule)
+async def get_rule(
+    call: ThisCall, model: ModelName, id: Annotated[int, Path(ge=0, le=LARGEST_ID)]
+) -> Response:
+    """One of today's rules, or an earlier one that a stored prediction names."""
+    return await call.answer(model, commands.GetRule(id))
 
 
 @router.get("/{model}/imbalance", response_model=ImbalanceReport)
@@ -90,11 +99,11 @@ async def get_history(call: ThisCall, model: ModelName) -> Response:
 
 @router.get("/{model}/export", response_class=Response, responses={200: {"content": {_BINARY: _FILE}}})
 async def export_model(call: ThisCall, model: ModelName) -> Response:
-    """The set-up, the learner and the detector, in the format of the library's `Model.save`."""
+    """The set-up, the examples and their fit, in the format of the library's `Model.save`."""
     return Response(await call.ask(model, commands.Export()), media_type=_BINARY)
 
 
 @router.post("/{model}/import", response_model=ModelSummary, openapi_extra=raw_body(_BINARY, **_FILE))
 async def import_model(call: ThisCall, model: ModelName) -> Response:
-    """Make the model from a saved one, or replace what it has learned. Its streams and labels stay."""
+    """Make the model from a saved one, or replace all that its labels do not teach. Its scores start afresh."""
     return await call.answer(model, commands.Import(call.body))

@@ -1,4 +1,4 @@
-"""Streams: their state and predictions."""
+"""Streams: their state, samples and predictions."""
 
 import math
 from typing import Annotated
@@ -7,10 +7,12 @@ from fastapi import APIRouter, Query
 from starlette.responses import Response
 
 from service.inputs.http.call import ModelName, StreamName, ThisCall
+from service.inputs.http.pages import FILES, FormatQuery, page_response
 from service.messages import commands
 from service.schemas.fields import QueryTime
 from stream_fmm.replies import (
     PredictionPage,
+    SamplePage,
     StreamPage,
     StreamSummary,
     Timeline,
@@ -20,6 +22,7 @@ from stream_fmm.replies import (
 router = APIRouter(prefix="/v1/models/{model}/streams", tags=["streams"])
 
 LARGEST_PAGE = 100_000
+LARGEST_FILE = 1_000_000
 PageSize = Annotated[int, Query(ge=1, le=LARGEST_PAGE)]
 
 
@@ -38,11 +41,11 @@ async def get_stream(call: ThisCall, model: ModelName, stream: StreamName) -> Re
 
 @router.delete("/{stream}", response_model=StreamSummary)
 async def delete_stream(call: ThisCall, model: ModelName, stream: StreamName) -> Response:
-    """Delete the stream and its windows. The model keeps what it taught."""
+    """Delete the stream. Its labels stay in force, and can still be changed under its name."""
     return await call.answer(model, commands.DeleteStream(stream))
 
 
-@router.get("/{stream}/predictions", response_model=PredictionPage)
+@router.get("/{stream}/predictions", response_model=PredictionPage, responses=FILES)
 async def list_predictions(
     call: ThisCall,
     model: ModelName,
@@ -50,12 +53,31 @@ async def list_predictions(
     start: QueryTime | None = None,
     end: QueryTime | None = None,
     after: QueryTime | None = None,
-    limit: PageSize = 10_000,
+    limit: PageSize | None = None,
+    format: FormatQuery = "json",
 ) -> Response:
-    """The predictions that were made for the windows wholly inside a range."""
-    return await call.answer(
-        model, commands.ListPredictions(stream, earliest(start), latest(end), earliest(after), limit)
-    )
+    """The predictions that were made for the windows wholly inside a range: by default 10,000, or a file's worth."""
+    limit = limit or (10_000 if format == "json" else LARGEST_FILE)
+    command = commands.ListPredictions(stream, earliest(start), latest(end), earliest(after), limit, format)
+    return page_response(await call.front.owner.call(model, command), format, "predictions")
+
+
+@router.get("/{stream}/samples", response_model=SamplePage, responses=FILES)
+async def list_samples(
+    call: ThisCall,
+    model: ModelName,
+    stream: StreamName,
+    start: QueryTime | None = None,
+    end: QueryTime | None = None,
+    after: QueryTime | None = None,
+    sensor: Annotated[list[str] | None, Query()] = None,
+    limit: Annotated[int, Query(ge=1, le=LARGEST_FILE)] = LARGEST_FILE,
+    format: FormatQuery = "json",
+) -> Response:
+    """The raw samples that are kept, from `start` up to but not including `end`."""
+    times = (earliest(start), latest(end), earliest(after))
+    command = commands.ListSamples(stream, *times, limit, format, sensor or [])
+    return page_response(await call.front.owner.call(model, command), format, "samples")
 
 
 @router.get("/{stream}/timeline", response_model=Timeline)
@@ -73,7 +95,7 @@ async def get_timeline(
 
 @router.get("/{stream}/explanation", response_model=WindowExplanation)
 async def explain_window(call: ThisCall, model: ModelName, stream: StreamName, end: QueryTime) -> Response:
-    """How today's rules see the stored window that ends at a time."""
+    """The rule that answered the stored window that ends at a time, and how today's model sees it."""
     return await call.answer(model, commands.ExplainWindow(stream, end))
 
 

@@ -1,0 +1,124 @@
+"""Keeping a model's fit up with its labels, on a thread, while the old fit answers."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from functools import partial
+
+from service.messages.errors import NotFound, Unavailable
+from service.runtime.growth import note_growth
+from service.runtime.state import MODEL_PART, ModelState
+from service.runtime.turn import InTurn, Resources, Turn
+from stream_fmm.pipeline import Pipeline
+from stream_fmm.refit import Progress, Refit, Refitted
+from stream_fmm.results import Rule
+
+_log = logging.getLogger(__name__)
+
+_REST_PER_SECOND = 9
+"""While samples keep coming during fits, those that open labels call for get a tenth of the time."""
+_RETRY_SECONDS = 5.0
+
+
+class Abandoned(Unavailable):
+    """Long work was given up, as nobody needs it now."""
+
+
+class Fitter:
+    """Runs one refit at a time. All the changes that come during one are taken in by the next.
+
+    `crowded` says that samples came during the last fit. They then do not wait for the fits that they call for.
+    """
+
+    def __init__(self, resources: Resources, state: ModelState, in_turn: InTurn) -> None:
+        self.crowded = False
+        self._resources, self._state, self._in_turn = resources, state, in_turn
+        self._task: asyncio.Task[None] | None = None
+        self._current, self._next, self._awaited = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._closed = False
+
+    def start(self) -> None:
+        if self._task is None and not self._closed:
+            self._task = asyncio.create_task(self._keep_up())
+
+    async def wait(self) -> None:
+        """Until the fit has all that was taught so far, or for `fit_wait_seconds`."""
+        if self._task is None or self._closed:
+            return
+        if stale := self._state.pipeline.stale:
+            self._awaited.set()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._resources.settings.fit_wait_seconds):
+                await (self._next if stale else self._current).wait()
+
+    def close(self) -> None:
+        self._closed = True
+        for event in (self._current, self._next, self._awaited):
+            event.set()
+
+    async def _keep_up(self) -> None:
+        state = self._state
+        try:
+            while state.pipeline.stale and not self._closed:
+                rest = await self._refit()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(rest):
+                        await self._awaited.wait()
+        finally:
+            self._task = None
+            self._next.set()
+            self._next = asyncio.Event()
+
+    async def _refit(self) -> float:
+        """Returns how long to rest."""
+        state, position = self._state, self._state.counters.sample_position
+        try:
+            pipeline, job = await self._in_turn(self._begin)
+            started = time.perf_counter()
+            refitted, rules = await self._resources.fit(derive, pipeline, job, self._report)
+            seconds = time.perf_counter() - started
+            await self._in_turn(
+                partial(adopt, pipeline, refitted, rules, seconds * (refitted.fit is not job.previous))
+            )
+        except Exception as error:
+            if not isinstance(error, Unavailable | NotFound):
+                _log.exception("Model %r could not be fitted, so its last fit goes on answering", state.name)
+            state.pipeline.model.stale = True
+            return _RETRY_SECONDS
+        finally:
+            state.progress.pop("fit", None)
+            self._current.set()
+        self.crowded = position != state.counters.sample_position
+        return _REST_PER_SECOND * seconds if self.crowded else 0.0
+
+    async def _begin(self, turn: Turn) -> tuple[Pipeline, Refit]:
+        state = turn.state
+        self._report(0.0)
+        self._current, self._next = self._next, asyncio.Event()
+        self._awaited.clear()
+        return state.pipeline, state.pipeline.refit_job()
+
+    def _report(self, share: float) -> None:
+        if self._closed:
+            raise Abandoned
+        self._state.progress["fit"] = share
+
+
+def derive(pipeline: Pipeline, job: Refit, report: Progress) -> tuple[Refitted, list[Rule]]:
+    refitted = job.run(report)
+    return refitted, refitted.fit.rules(pipeline.model.setup.units)
+
+
+async def adopt(
+    pipeline: Pipeline, refitted: Refitted, rules: list[Rule], seconds: float, turn: Turn
+) -> None:
+    """`seconds` is what recovery would need to make the fit again."""
+    state = turn.state
+    if state.pipeline is pipeline:
+        pipeline.adopt(refitted)
+        state.history.uncited = {rule["id"]: rule for rule in rules}
+        if seconds and pipeline.model.learned:
+            state.replay_seconds[MODEL_PART] += seconds
+        if seconds and not turn.resources.committer.failure:
+            note_growth(turn)
