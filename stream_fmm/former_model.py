@@ -7,11 +7,12 @@ from typing import Self
 from stream_fmm.align import TimeScaleAligner
 from stream_fmm.archive import State, require
 from stream_fmm.errors import InputError
-from stream_fmm.fmm.classifier import FPRFMMClassifier, Units
+from stream_fmm.fmm.classifier import FPRFMMClassifier
 from stream_fmm.inputs import Label, Rows
 from stream_fmm.learning.parsing import Width
 from stream_fmm.results import ImbalanceReport, Prediction, Rule
 from stream_fmm.rfm.detector import ImbalanceDetector
+from stream_fmm.rules import Units
 from stream_fmm.storable import Storable
 
 _PLAUSIBLE = 0.1

@@ -8,30 +8,40 @@ type Status = Literal["learning", "normal", "fault", "unknown"]
 
 
 class Condition(TypedDict):
-    """The range in which one feature must lie, ends included, in the sensor's unit. None is no bound."""
+    """The range in which one feature must lie, ends included, in the sensor's unit. None is no bound.
+
+    With a `baseline`, the bounds move with each device's baseline, and are given here for that one.
+    """
 
     feature: str
     sensor: str
     unit: str | None
     low: float | None
     high: float | None
+    baseline: float | None
 
 
 class Rule(TypedDict):
-    """One hyperbox, on the sensors that tell most about it. Ids are never reused."""
+    """A hyperbox on a few features. An id stands for one class and one set of conditions.
+
+    `support` counts the examples that meet it, and `hit_rate` is the share of the labelled ones that are labelled
+    with its class. `precision` is the share of test rows that meet it which the model gives its class, and
+    `coverage` the share of the examples given its class that meet it.
+    """
 
     id: int
     label: Label | None
     support: int
-    confidence_factor: float
     precision: float
     coverage: float
+    hit_rate: float
+    confidence_factor: float
     conditions: list[Condition]
     text: str
 
 
 class Driver(Condition):
-    """A feature that drove an answer: its value, beside the rule's range and the usual class's."""
+    """A feature that drove an answer: its value, beside the rule's bounds, if any, and the usual class's range."""
 
     value: float
     share: float
@@ -42,7 +52,11 @@ class Driver(Condition):
 
 
 class Explanation(TypedDict):
-    """Why an input got its answer. The runner-up is the strongest rule of the second class."""
+    """Why an input got its answer. `rule` is one that it meets, and None if it meets none of its class's.
+
+    The memberships are those in the class and in the second class. `runner_up` is that class's nearest rule.
+    `held_back` is the fault that would have been named but for the false-alarm budget.
+    """
 
     label: Label | None
     confidence: float
@@ -50,7 +64,9 @@ class Explanation(TypedDict):
     rule: Rule | None
     membership: float
     runner_up: Rule | None
+    runner_up_label: Label | None
     runner_up_membership: float
+    held_back: Label | None
     drivers: list[Driver]
     missing: list[str]
     text: str

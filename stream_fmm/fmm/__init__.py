@@ -1,7 +1,6 @@
 """The fuzzy min-max network.
 
-`boxes` is its table of rules. `membership` scores an input against them, `growth` expands and contracts them, and
-`pruning` drops the weak. `network` runs those steps in order, on `learned_axes` by default or on `input_axes` as in
-the paper. `novelty` says when an input is unlike anything learned, and `rulebook` reads rules and answers in the
-sensors' own units. `classifier` is what users call.
+`boxes` is its table of hyperboxes, `growth` expands and contracts them, and `pruning` drops the weak. A `network`
+holds them, on `learned_axes` by default or on `input_axes` as in the paper. `scorer` teaches it rows. `classifier`,
+which users call, adds `novelty` and readable rules.
 """

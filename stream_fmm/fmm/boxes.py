@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_fmm.archive import State, expect, require
-from stream_fmm.arrays import Ints, Singles, lean_kernel
+from stream_fmm.arrays import Flags, Ints, Singles
 from stream_fmm.learning.memory import UNLABELLED
 
 Reals = NDArray[Any]
@@ -38,6 +38,15 @@ class Boxes(NamedTuple):
     def size(self) -> int:
         return int(self.totals[COUNT])
 
+    def labels(self) -> Ints:
+        return self.tally[LABEL, : self.size()].astype(np.int64)
+
+    def keep(self, kept: Flags) -> None:
+        boxes = np.flatnonzero(kept)
+        for table in (self.shape, self.tally, self.stamps):
+            table[..., : len(boxes)] = table[..., boxes]
+        self.totals[COUNT] = len(boxes)
+
     def widened(self, axes: int) -> Boxes:
         extra = ((0, 0), (0, axes - self.shape.shape[1]), (0, 0))
         return Boxes(np.pad(self.shape, extra, constant_values=np.nan), self.tally, self.stamps, self.totals)
@@ -53,32 +62,3 @@ class Boxes(NamedTuple):
             table[..., :count] = expect(state[name], table.dtype, *table.shape[:-1], count)
         self.totals[:] = count, state["last_id"]
         require(np.isin(self.tally[LABEL, :count], range(UNLABELLED, classes)).all())
-
-
-@lean_kernel
-def add_box(boxes: Boxes, low: Reals, high: Reals, label: int, time: int) -> int:
-    """Make a box of one input (Eq. 16 and 17). There must be room."""
-    box = boxes.totals[COUNT]
-    boxes.totals[COUNT] += 1
-    boxes.totals[LAST_ID] += 1
-    for axis in range(len(low)):
-        boxes.shape[LOW, axis, box], boxes.shape[HIGH, axis, box] = low[axis], high[axis]
-        boxes.shape[CORE, axis, box] = (low[axis] + high[axis]) / 2
-    boxes.tally[LABEL, box], boxes.tally[SUPPORT, box] = label, 1
-    boxes.tally[WINS, box] = boxes.tally[HITS, box] = 0
-    boxes.stamps[ID, box], boxes.stamps[BORN, box] = boxes.totals[LAST_ID], time
-    return int(box)
-
-
-@lean_kernel
-def remove_box(boxes: Boxes, box: int) -> None:
-    """The last box takes its place."""
-    boxes.totals[COUNT] -= 1
-    last = boxes.totals[COUNT]
-    for plane in range(3):
-        for axis in range(boxes.shape.shape[1]):
-            boxes.shape[plane, axis, box] = boxes.shape[plane, axis, last]
-    for row in range(len(boxes.tally)):
-        boxes.tally[row, box] = boxes.tally[row, last]
-    for row in range(len(boxes.stamps)):
-        boxes.stamps[row, box] = boxes.stamps[row, last]

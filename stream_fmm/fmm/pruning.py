@@ -1,66 +1,60 @@
-"""Pruning by confidence factor (the paper's Eq. 30 to 32)."""
+"""Pruning by confidence factor (the paper's Eq. 30 to 32), and making room when the budget of boxes is full."""
 
 import numpy as np
 
-from stream_fmm.arrays import Floats, kernel
-from stream_fmm.fmm.boxes import BORN, COUNT, HITS, LABEL, SUPPORT, WINS, Boxes, remove_box
+from stream_fmm.arrays import Floats, Ints, Singles, kernel
+from stream_fmm.fmm.boxes import BORN, HITS, LABEL, SUPPORT, WINS, Boxes, Reals
 from stream_fmm.inputs import MAX_CLASSES
 from stream_fmm.learning.memory import UNLABELLED
 
 ACCURACY_WEIGHT = 0.5
+"""The paper's alpha."""
 YOUNG = 100
 """A box is spared for this many inputs, unless the budget leaves no other choice."""
 
 
-@kernel
-def confidence_factors(boxes: Boxes) -> Floats:
-    """Half usage, as a share of that of the class's most used box, and half smoothed hit rate."""
-    tally, count = boxes.tally, boxes.totals[COUNT]
-    most = np.zeros(MAX_CLASSES + 1)
-    for box in range(count):
-        group = int(tally[LABEL, box]) - UNLABELLED
-        most[group] = max(most[group], tally[SUPPORT, box])
-    factors = np.empty(count)
-    for box in range(count):
-        usage = tally[SUPPORT, box] / most[int(tally[LABEL, box]) - UNLABELLED]
-        accuracy = (tally[HITS, box] + 1) / (tally[WINS, box] + 2)
-        factors[box] = (1 - ACCURACY_WEIGHT) * usage + ACCURACY_WEIGHT * accuracy
+def confidence_factors(labels: Ints, classified: Reals, correct: Reals) -> Floats:
+    """Eq. 30 to 32: the inputs that each box classified, and those that it got right, over its class's best."""
+    counts = np.column_stack([classified, correct]).astype(np.float64)
+    most = np.ones((MAX_CLASSES + 1, 2))
+    np.maximum.at(most, labels, counts)
+    factors: Floats = counts / most[labels] @ [1 - ACCURACY_WEIGHT, ACCURACY_WEIGHT]
     return factors
 
 
-@kernel
-def prune(boxes: Boxes, time: int, threshold: float, room: int) -> None:
-    """Drop the grown boxes whose factor is at most `threshold`, then the weakest until `room` places are free.
+def prune(boxes: Boxes, threshold: float, born_before: int) -> None:
+    """Drop the older labelled boxes whose factor is at most `threshold`. A class keeps its best box."""
+    labels, count = boxes.labels(), boxes.size()
+    factors = confidence_factors(labels, boxes.tally[WINS, :count], boxes.tally[HITS, :count])
+    kept = (factors > threshold) | (boxes.stamps[BORN, :count] >= born_before) | (labels == UNLABELLED)
+    order = np.argsort(-factors, kind="stable")
+    kept[order[np.unique(labels[order], return_index=True)[1]]] = True
+    boxes.keep(kept)
 
-    Room is taken from the class with most boxes, so that a busy class cannot push out a rare one. A class always
-    keeps its last box.
+
+@kernel
+def weakest_box(tally: Singles, stamps: Ints, time: int) -> int:
+    """The box that gives way to a new one, or -1. It is of the class with most, so no rare class is pushed out.
+
+    Weakest means least support, as a share of the class's best, plus smoothed hit rate.
     """
-    factors = confidence_factors(boxes)
-    labels, born = boxes.tally[LABEL], boxes.stamps[BORN]
-    sizes = np.zeros(MAX_CLASSES + 1, np.int64)
-    for box in range(len(factors)):
-        sizes[int(labels[box]) - UNLABELLED] += 1
-        factors[box] += 1.0 if time - born[box] < YOUNG else 0.0
-    for box in range(len(factors) - 1, -1, -1):
-        group = int(labels[box]) - UNLABELLED
-        if factors[box] <= threshold and (sizes[group] > 1 or group == 0):
-            sizes[group] -= 1
-            _drop(boxes, factors, box)
-    while len(labels) - boxes.totals[COUNT] < room:
-        group = int(sizes.argmax())
-        if sizes[group] == 0 or (sizes[group] == 1 and group > 0):
-            return
-        weakest = -1
-        for box in range(boxes.totals[COUNT]):
-            if labels[box] - UNLABELLED == group and (
-                weakest < 0 or (factors[box], born[box]) < (factors[weakest], born[weakest])
-            ):
-                weakest = box
-        sizes[group] -= 1
-        _drop(boxes, factors, weakest)
-
-
-@kernel
-def _drop(boxes: Boxes, factors: Floats, box: int) -> None:
-    remove_box(boxes, box)
-    factors[box] = factors[boxes.totals[COUNT]]
+    sizes, group, most = np.empty(MAX_CLASSES + 1, np.float32), UNLABELLED, 1.0
+    for label in range(len(sizes)):
+        sizes[label] = 0
+    for box in range(tally.shape[1]):
+        sizes[int(tally[LABEL, box])] += 1
+    for label in range(MAX_CLASSES):
+        if sizes[label] > max(sizes[group], 1):
+            group = label
+    for box in range(tally.shape[1]):
+        if tally[LABEL, box] == group:
+            most = max(most, tally[SUPPORT, box])
+    weakest, least = -1, np.inf
+    for box in range(tally.shape[1]):
+        if tally[LABEL, box] == group:
+            age = time - stamps[BORN, box]
+            worth = tally[SUPPORT, box] / most + (tally[HITS, box] + 1) / (tally[WINS, box] + 2)
+            worth += 2 * (age < YOUNG) - 1e-12 * age
+            if worth < least:
+                weakest, least = box, worth
+    return weakest

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from stream_fmm.arrays import Flags, Ints, Singles, kernel
+from stream_fmm.arrays import Flags, Ints, Singles
 
 DISCRIMINANT_AXES = 31
 PRINCIPAL_AXES = 12
@@ -32,31 +32,22 @@ class Moments(NamedTuple):
     """Its diagonal, kept off zero, and more so while rows are few."""
 
 
-@kernel
-def _class_means(scaled: Singles, groups: Ints, classes: int) -> Singles:
+def _class_means(scaled: Singles, groups: Ints, counts: Ints) -> Singles:
     """Also fills each missing value with its class's mean, or with the median if the class never had one."""
-    sums = np.zeros((classes, scaled.shape[1]), np.float32)
-    counts = np.zeros((classes, scaled.shape[1]), np.float32)
-    for i in range(len(scaled)):
-        row, total, count = scaled[i], sums[groups[i]], counts[groups[i]]
-        for j in range(len(row)):
-            known = row[j] == row[j]
-            total[j] += row[j] if known else np.float32(0)
-            count[j] += np.float32(known)
-    for group in range(classes):
-        for j in range(scaled.shape[1]):
-            sums[group, j] /= max(counts[group, j], np.float32(1))
-    for i in range(len(scaled)):
-        row, mean = scaled[i], sums[groups[i]]
-        for j in range(len(row)):
-            row[j] = row[j] if row[j] == row[j] else mean[j]
-    return sums
+    members = (groups == np.arange(len(counts))[:, None]).astype(np.float32)
+    means: Singles = members @ scaled / counts[:, None].astype(np.float32)
+    if np.isnan(means).any():
+        missing = np.isnan(scaled)
+        scaled[missing] = 0
+        means = members @ scaled / np.maximum(members @ ~missing, 1)
+        np.copyto(scaled, means[groups], where=missing)
+    return means
 
 
 def measure_classes(scaled: Singles, groups: Ints, context: Flags) -> Moments:
     """`groups` numbers each row's class from 0. Missing values in `scaled` are filled in."""
     counts = np.bincount(groups)
-    means = _class_means(scaled, groups, len(counts))
+    means = _class_means(scaled, groups, counts)
     step = len(scaled) // _COVARIANCE_ROWS + 1
     weights = counts[groups[::step]] ** -0.5
     residuals = scaled[::step] - means[groups[::step]]
@@ -85,7 +76,12 @@ def whitener(moments: Moments, sensitivity: Singles) -> Singles:
     width = len(sensitivity)
     doubt = min(0.6, 0.3 * width / moments.rows)
     shrinkage = 0.02 + doubt
-    damping = 2 * doubt**2 * min(moments.evidence.max(), _CERTAINTY) / (1 + (moments.evidence / _CHANCE) ** 2)
+    damping = (
+        2
+        * doubt**2
+        * min(float(moments.evidence.max()), _CERTAINTY)
+        / (1 + (moments.evidence / _CHANCE) ** 2)
+    )
     shrunk = moments.covariance * np.float32(1 - shrinkage)
     shrunk.flat[:: width + 1] = moments.variances * (1 - shrinkage + (shrinkage + damping) / sensitivity**2)
     factor, _ = lapack.spotrf(shrunk.T, lower=False, overwrite_a=True)
@@ -119,5 +115,5 @@ def principal_axes(moments: Moments, sensitivity: Singles) -> Singles:
         energies, mixes = np.linalg.eigh(basis.T @ correlation @ basis)
         directions = basis @ mixes
     best = slice(None, -PRINCIPAL_AXES - 1, -1)
-    axes: Singles = (directions[:, best] * np.maximum(energies[best], 0.05) ** -_PRINCIPAL_WHITENING).T * gain
-    return axes
+    axes = (directions[:, best] * np.maximum(energies[best], 0.05) ** -_PRINCIPAL_WHITENING).T * gain
+    return np.asarray(axes, np.float32)

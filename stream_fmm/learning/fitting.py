@@ -18,6 +18,7 @@ DISCRIMINANT_WEIGHT = 5.0
 _CLEAR_SEPARATION = 3.0
 """An axis on which the class means lie fewer deviations apart than this gets less than the full weight."""
 _MARGIN = 0.5
+_NO_LIMITS = np.array([[-np.inf], [np.inf]], np.float32)
 
 
 @cache
@@ -46,13 +47,13 @@ def fit_space(
     With `principal`, principal axes join the discriminant ones, and all are weighed and scaled so that the
     variances within a class sum to about 1.
     """
-    parts = [(feature.sensor, feature.statistic) for feature in features]
     scale = fit_scale(values, np.array([feature.scale == "magnitude" for feature in features]))
-    scaled = scale_rows(scale, values)
-    pulse = _pulses(values, groups, parts)
-    for column in set(pulse.tolist()) - {-1}:
+    scaled = np.empty(values.shape, np.float32)
+    scale_rows(scale, _NO_LIMITS.repeat(len(features), axis=1), values, scaled)
+    deviations = _deviation_columns(values, groups, features)
+    for column in set(deviations.tolist()) - {-1}:
         if not values[:, column].all():
-            scaled[np.ix_(values[:, column] == 0, pulse == column)] = np.nan
+            scaled[np.ix_(values[:, column] == 0, deviations == column)] = np.nan
     moments = axes.measure_classes(scaled, groups, np.array([feature.context for feature in features]))
     whitening = axes.whitener(moments, sensitivity)
     chosen = axes.discriminant_axes(moments, whitening)
@@ -69,21 +70,21 @@ def fit_space(
         within = ((chosen @ moments.covariance) * chosen).sum()
         chosen /= np.sqrt(max(within, (weights**2).sum() / 2, 1e-3))
     seen = np.stack([scaled.min(axis=0) - _MARGIN, scaled.max(axis=0) + _MARGIN, moments.means.mean(axis=0)])
-    space = Space(scale, seen, pulse, precision, np.ascontiguousarray(chosen, np.float32))
+    space = Space(scale, seen, deviations, precision, np.ascontiguousarray(chosen, np.float32))
     return space, scaled @ space.axes.T
 
 
-def _pulses(values: Floats, groups: Ints, parts: Sequence[tuple[str, str]]) -> Ints:
+def _deviation_columns(values: Floats, groups: Ints, features: Sequence[Feature]) -> Ints:
     """For each feature, its sensor's deviation column, if a window with no deviation means that it is stuck.
 
     A slow sensor may well repeat itself, so it must never have been flat. A fast one must be flat in less than half
     of each class, or flatness is part of that state.
     """
-    columns = np.array([i for i, (_, statistic) in enumerate(parts) if statistic == "deviation"], np.int64)
-    fast = {sensor for sensor, statistic in parts if statistic == "roughness2"}
+    fast = {feature.sensor for feature in features if feature.statistic == "roughness2"}
     lively = {}
-    for column, flat in zip(columns.tolist(), (values[:, columns] == 0).T, strict=True):
-        sensor = parts[column][0]
-        if not flat.any() or (sensor in fast and (np.bincount(groups, flat - 0.5) < 0).all()):
-            lively[sensor] = column
-    return np.array([lively.get(sensor, -1) for sensor, _ in parts], np.int64)
+    for column, feature in enumerate(features):
+        if feature.statistic == "deviation":
+            flat = values[:, column] == 0
+            if not flat.any() or (feature.sensor in fast and (np.bincount(groups, flat - 0.5) < 0).all()):
+                lively[feature.sensor] = column
+    return np.array([lively.get(feature.sensor, -1) for feature in features], np.int64)

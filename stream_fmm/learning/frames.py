@@ -1,6 +1,6 @@
 """Take many rows as users hold them, and answer in kind."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,21 +19,29 @@ def _frame(rows: Any) -> Any:
     return dataframe.into_frame(rows)
 
 
-def read(rows: Any) -> Rows:
-    """Accept a data frame, a 2-D array (its features are named 0, 1, ...), a batch, or mappings."""
+def read(rows: Any, known: Collection[Hashable]) -> Rows:
+    """Accept a data frame, a 2-D array (its features are named 0, 1, ...), a batch, or mappings.
+
+    A model whose `known` features have names cannot tell which is which in an array, nor the other way round.
+    """
     if isinstance(rows, Batch):
         return rows
     if isinstance(rows, np.ndarray):
-        if rows.ndim != 2 or rows.dtype.kind not in "biuf":
+        if rows.ndim != 2 or rows.dtype.kind not in "biufO":
             raise InputError("an array of rows must be numeric, with a row for each input")
-        return Batch(tuple(range(rows.shape[1])), rows)
-    frame = _frame(rows)
-    if frame is None:
+        names, values = tuple(range(rows.shape[1])), rows
+    elif (frame := _frame(rows)) is not None:
+        names, values = tuple(frame.columns), frame.to_numpy()
+    else:
         return list(rows)
-    values = frame.to_numpy()
+    if known and names and not any(name in known for name in names):
+        raise InputError(
+            f"none of the columns {list(names[:3])} is a feature of this model, which has {[*known][:3]}: "
+            "pass a frame with the names that it learned (an array's columns are named 0, 1, ...)"
+        )
     if values.dtype.kind in "biuf":
-        return Batch(tuple(frame.columns), values)
-    return list(frame.iter_rows(named=True))
+        return Batch(names, values)
+    return [dict(zip(names, row, strict=True)) for row in values.tolist()]
 
 
 def labels_like(rows: Any, labels: Sequence[Label | None]) -> Any:

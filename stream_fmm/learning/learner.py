@@ -2,7 +2,7 @@
 
 import abc
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -48,16 +48,20 @@ class Learner(base.Classifier, Storable):
         self._changes = 0
 
     @abc.abstractmethod
-    def _absorb(self, row: Floats, label: int) -> tuple[int, float]:
-        """Let a row take effect at once. Returns the id of the rule that took it and a score, to keep beside it."""
+    def _absorb(self, table: Floats, label: int) -> tuple[int, float]:
+        """Let a table of one row take effect. Returns the answer that it got before that, and a score to keep."""
 
     @abc.abstractmethod
     def _refit(self, forgetting: bool) -> None:
         """Derive the model from memory again."""
 
     @abc.abstractmethod
-    def _probabilities(self, table: Floats) -> Floats:
-        """A row for each row and a column for each class. There is at least one class."""
+    def _scores(self, table: Floats) -> Floats:
+        """Above 0, with a row for each row and a column for each class. There is at least one class."""
+
+    def _probabilities(self, scores: Floats) -> Floats:
+        probabilities: Floats = scores / scores.sum(axis=1, keepdims=True)
+        return probabilities
 
     @property
     def _multiclass(self) -> bool:
@@ -78,7 +82,7 @@ class Learner(base.Classifier, Storable):
         return sum(self._counts)
 
     def learn_one(self, x: Features, y: Label | None) -> None:
-        """Learn from one input. `y=None` marks it as unlabelled."""
+        """Learn from one input. `y=None` or NaN marks it as unlabelled."""
         self.learn_rows((x,), (y,))
 
     def learn_many(self, X: Any, y: Iterable[Label | None], ids: Sequence[int] | None = None) -> None:
@@ -86,29 +90,31 @@ class Learner(base.Classifier, Storable):
 
         `ids`, whole numbers other than 0, are for `forget`. If any row is bad, none is learned.
         """
-        self.learn_rows(frames.read(X), list(y), ids)
+        self.learn_rows(frames.read(X, self._columns.index), list(y), ids)
 
     def learn_rows(
         self, rows: Rows, labels: Sequence[Label | None], ids: Sequence[int] | None = None
-    ) -> None:
+    ) -> list[Label | None]:
+        """Returns the answer that each row got just before it was learned."""
         if ids is None and len(rows) == len(labels) == 1 and type(labels[0]) in (str, int, bool):
             # One row that brings no new class or feature needs none of the checks below.
             label, plain = self._class_index.get(labels[0]), self._columns.plain_table(rows)
             if label is not None and plain is not None:
-                return self._learn_row(plain[0], label, 0)
+                return [self._learn_row(plain, label, 0)]
         ids = [0] * len(labels) if ids is None else [parse_id(row_id) for row_id in ids]
         if len(ids) != len(labels):
             raise InputError(f"got {len(labels)} labels and {len(ids)} ids: give one of each")
         labels = self._checked_labels(rows, labels)
-        done, width = 0, len(self._columns)
+        answers: list[Label | None] = []
+        width = len(self._columns)
         for table in self._columns.admit(rows):
             if len(self._columns) > width:
                 width = len(self._columns)
                 self._memory.widen(width)
                 self._due = min(self._due, self._time + max(_NEW_FEATURE_ROWS, self._interval() // 8))
-            for row in table:
-                self._learn_row(row, self._index_of(labels[done]), ids[done])
-                done += 1
+            for done, row in enumerate(table[:, None], len(answers)):
+                answers.append(self._learn_row(row, self._index_of(labels[done]), ids[done]))
+        return answers
 
     def _checked_labels(self, rows: Rows, labels: Sequence[Label | None]) -> list[Label | None]:
         if len(rows) != len(labels):
@@ -159,7 +165,8 @@ class Learner(base.Classifier, Storable):
         if target == source:
             self._set_classes([new if label == old else label for label in self._classes], self._counts)
             return
-        self._memory.labels[self._memory.labels == source] = target
+        for column in (self._memory.labels, self._memory.answers):
+            column[column == source] = target
         self._counts[target] += self._counts[source]
         self._refit_remaining(np.array(self._counts))
 
@@ -171,7 +178,7 @@ class Learner(base.Classifier, Storable):
             self._class_due.append(1)
         return self._class_index[label]
 
-    def _learn_row(self, row: Floats, label: int, row_id: int) -> None:
+    def _learn_row(self, table: Floats, label: int, row_id: int) -> Label | None:
         time = self._time
         if label != self._run_label:
             self._run_label, self._run_start = label, time
@@ -180,11 +187,12 @@ class Learner(base.Classifier, Storable):
         if label != UNLABELLED:
             self._counts[label] += 1
             class_is_due = self._counts[label] >= self._class_due[label]
-        rule, score = self._absorb(row, label)
-        self._memory.append(row, (label, row_id, time, time - self._run_start, rule), score)
+        answer, score = self._absorb(table, label)
+        self._memory.append(table, (label, row_id, time, time - self._run_start, answer), score)
         self._time = time + 1
         if class_is_due or time >= self._due:
             self._run_refit(forgetting=False)
+        return None if answer == UNLABELLED else self._classes[answer]
 
     def _interval(self) -> int:
         """Rows between refits. It grows with what is known and with the cost of a refit, up to a limit."""
@@ -222,7 +230,7 @@ class Learner(base.Classifier, Storable):
         left = np.flatnonzero(remembered).tolist()
         renumbered = np.full(len(self._classes) + 1, UNLABELLED)
         renumbered[left] = range(len(left))
-        memory.labels[:] = renumbered[memory.labels]
+        memory.labels[:], memory.answers[:] = renumbered[memory.labels], renumbered[memory.answers]
         self._set_classes([self._classes[i] for i in left], counts[left].tolist())
         self._run_label, self._run_start = UNLABELLED, self._time
         self._run_refit(forgetting=True)
@@ -240,50 +248,58 @@ class Learner(base.Classifier, Storable):
 
     def remembered_runs(self) -> list[int]:
         """For each row of `remembered`, a number that it shares with the rows of its run of equal labels."""
-        return self._memory.runs.tolist()
+        return list(self._memory.runs.tolist())
 
     def _set_classes(self, classes: list[Label], counts: list[int]) -> None:
         self._classes, self._counts = classes, counts
         self._class_index = {None: UNLABELLED} | {label: index for index, label in enumerate(classes)}
 
-    def _scores(self, table: Floats) -> Floats:
-        return np.log(self._probabilities(table) + 1e-300)
+    def _blocks(self, rows: Rows) -> Iterator[Floats]:
+        """Rows laid out a block at a time, which bounds the memory and stays in the processor's cache."""
+        step = _BLOCK_VALUES // (len(self._columns) + len(self._classes) + 1)
+        for start in range(0, len(rows), step):
+            yield self._columns.table(rows[start : start + step])
+
+    def _all_scores(self, rows: Rows) -> Floats:
+        scores, done = np.empty((len(rows), len(self._classes))), 0
+        for table in self._blocks(rows):
+            if self._classes:
+                scores[done : done + len(table)] = self._scores(table)
+            done += len(table)
+        return scores
 
     def score_rows(self, rows: Rows) -> Floats:
         """The log score of each row for each of `classes`, before calibration. Only differences in a row count."""
-        table = self._columns.table(rows)
-        return self._scores(table) if self._classes else np.empty((len(table), 0))
+        return np.log(self._all_scores(rows))
 
     def predict_proba_one(self, x: Features, **kwargs: Any) -> dict[Any, float]:
         table = self._columns.table((x,))
         if not self._classes:
             return {}
-        return dict(zip(self._classes, self._probabilities(table)[0].tolist(), strict=True))
+        return dict(zip(self._classes, self._probabilities(self._scores(table))[0].tolist(), strict=True))
 
     def predict_one(self, x: Features, **kwargs: Any) -> Any:
         table = self._columns.table((x,))
-        return self._classes[self._probabilities(table).argmax()] if self._classes else None
+        return self._classes[self._scores(table).argmax()] if self._classes else None
 
     def predict_many(self, X: Any) -> Any:
         """A label for each row: a series for a data frame, and otherwise a list."""
-        return frames.labels_like(X, self.predict_rows(frames.read(X)))
+        return frames.labels_like(X, self.predict_rows(frames.read(X, self._columns.index)))
 
     def predict_rows(self, rows: Rows) -> Sequence[Label | None]:
-        """It works a block at a time, which stays in the processor's cache."""
         labels: list[Label | None] = []
-        step = _BLOCK_VALUES // (len(self._columns) + 1)
-        for start in range(0, len(rows), step):
-            table = self._columns.table(rows[start : start + step])
+        for table in self._blocks(rows):
             if not self._classes:
                 return [None] * len(rows)
-            labels += map(self._classes.__getitem__, self._probabilities(table).argmax(axis=1).tolist())
+            labels += map(self._classes.__getitem__, self._scores(table).argmax(axis=1).tolist())
         return labels
 
     def predict_proba_many(self, X: Any) -> Any:
         """A column for each class: a data frame for a data frame, and otherwise a list of dicts."""
-        table = self._columns.table(frames.read(X))
-        probabilities = self._probabilities(table) if self._classes else np.empty((len(table), 0))
-        return frames.probabilities_like(X, probabilities, self._classes)
+        scores = self._all_scores(frames.read(X, self._columns.index))
+        return frames.probabilities_like(
+            X, self._probabilities(scores) if self._classes else scores, self._classes
+        )
 
     def state(self) -> State:
         settings = self._get_params().items()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -22,12 +23,21 @@ class Width:
         return f"{self.feature} width"
 
 
+def _is_missing(value: Any) -> bool:
+    """None, NaN, or pandas' NA."""
+    return (
+        value is None or (isinstance(value, float) and math.isnan(value)) or type(value).__name__ == "NAType"
+    )
+
+
 def parse_label(label: Any) -> Label | None:
     if isinstance(label, np.generic):
         label = label.item()
+    if _is_missing(label):
+        return None
     if isinstance(label, float) and label.is_integer():
         label = int(label)
-    if label is None or isinstance(label, str | int):
+    if isinstance(label, str | int):
         return label
     raise InputError(f"the label {label!r} must be text, a whole number, a bool, or None for unlabelled")
 
@@ -66,9 +76,9 @@ def _flatten(row: Features) -> dict[Hashable, float]:
 
 
 def _number(name: Hashable, value: Any) -> float:
-    if value is None:
+    if _is_missing(value):
         return math.nan
-    if not isinstance(value, Real | np.bool_):
+    if not isinstance(value, Real | Decimal | np.bool_):
         raise InputError(
             f"feature {name!r} is a {type(value).__name__}: give a number, a (low, high) pair or None, "
             "and one-hot encode categories"

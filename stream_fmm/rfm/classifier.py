@@ -1,18 +1,19 @@
 """The receive feedback model as a river classifier."""
 
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from stream_fmm.archive import State, expect, require
-from stream_fmm.arrays import Floats
+from stream_fmm.arrays import Flags, Floats
 from stream_fmm.errors import InputError
+from stream_fmm.inputs import Label, Rows
 from stream_fmm.learning.columns import ABSURD
 from stream_fmm.learning.fitting import fit_space
 from stream_fmm.learning.learner import Learner
 from stream_fmm.learning.memory import UNLABELLED, Memory
-from stream_fmm.learning.space import Space, place_rows
-from stream_fmm.rfm.layers import Layers, Settings, attribute, build_layers
+from stream_fmm.learning.space import Space
+from stream_fmm.rfm.layers import Settings, attribute, build_layers, layers_from_state, layers_state
 
 
 class RFMClassifier(Learner):
@@ -25,7 +26,7 @@ class RFMClassifier(Learner):
     tolerance
         How far a rule's quality may fall when it takes one more term (the paper's β).
     threshold
-        The attribution ratio at which a layer decides a row (δ).
+        The attribution ratio at which a layer decides a row. It is our choice: the paper has none.
     max_layers
         The most layers.
     memory
@@ -34,6 +35,8 @@ class RFMClassifier(Learner):
         Keep a sample of all rows. By default half of the memory goes to the newest, which follows drift.
     axes
         "learned" for rules on discriminant axes, or "input" for rules on the features themselves, as in the paper.
+    balanced
+        Choose and fire rules so that every class counts alike. False follows the paper's equations.
 
     Examples
     --------
@@ -54,6 +57,7 @@ class RFMClassifier(Learner):
         memory: int = 200,
         stationary: bool = False,
         axes: Literal["learned", "input"] = "learned",
+        balanced: bool = True,
     ) -> None:
         if not (1 <= max_terms <= 100 and 1 <= max_layers <= 100):
             raise InputError("max_terms and max_layers must be from 1 to 100")
@@ -61,56 +65,67 @@ class RFMClassifier(Learner):
             raise InputError("tolerance and threshold must be from 0 to 1")
         if axes not in ("learned", "input"):
             raise InputError('axes must be "learned" or "input"')
-        self.max_terms, self.tolerance, self.threshold, self.max_layers = (
-            max_terms,
-            tolerance,
-            threshold,
-            max_layers,
-        )
+        self.max_terms, self.tolerance, self.threshold = max_terms, tolerance, threshold
+        self.max_layers, self.balanced = max_layers, balanced
         self.memory, self.stationary, self.axes = memory, stationary, axes
         super().__init__(Memory(memory, recent_share=0.0 if stationary else 0.5))
-        self._space = Space.empty()
-        self._centre = np.zeros(0)
-        self._refit(forgetting=False)
+        self._settings = Settings(max_terms, tolerance, threshold, max_layers, balanced)
+        self._fit_layers()
 
-    def _learn_row(self, row: Floats, label: int, row_id: int) -> None:
-        if label != UNLABELLED:
-            super()._learn_row(row, label, row_id)
+    @classmethod
+    def paper(cls, **settings: Any) -> Self:
+        """The model as published: on the features, and a row is undecided only if its best ratios tie."""
+        published: dict[str, Any] = {"threshold": 0.0, "max_layers": 100, "memory": 1000, "stationary": True}
+        return cls(**published | {"axes": "input", "balanced": False} | settings)
 
-    def _absorb(self, row: Floats, label: int) -> tuple[int, float]:
-        return 0, np.nan
+    def _learn_row(self, table: Floats, label: int, row_id: int) -> Label | None:
+        return None if label == UNLABELLED else super()._learn_row(table, label, row_id)
+
+    def _absorb(self, table: Floats, label: int) -> tuple[int, float]:
+        return UNLABELLED, np.nan
 
     def _refit(self, forgetting: bool) -> None:
-        values, labels = self._memory.values, self._memory.labels.copy()
+        self._fit_layers()
+
+    def _fit_layers(self) -> None:
+        values, labels = self._memory.values, self._memory.labels
+        self._space, self._centre = Space.empty(), np.zeros(0)
         if values.size == 0:
-            self._space, self._centre = Space.empty(), np.zeros(0)
-            points, variances = np.empty((len(values), 0)), np.ones(0)
+            points, self._variances = np.empty((len(values), 0)), np.ones(0)
         elif self.axes == "learned":
             sensitivity = np.ones(values.shape[1], np.float32)
             self._space, placed = fit_space(values, labels, self._columns.typed, sensitivity, principal=False)
-            points, variances = placed.astype(np.float64), np.ones(placed.shape[1])
+            points, self._variances = placed.astype(np.float64), np.ones(placed.shape[1])
         else:
             known = np.abs(values) < ABSURD
             self._centre = np.where(known, values, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
             points = self._place(values)
-            variances = np.where(np.ptp(points, axis=0) > 0, points.var(axis=0), 1.0)
-        settings = Settings(self.max_terms, self.tolerance, float(self.threshold), self.max_layers)
-        self._layers = build_layers(points, labels, len(self._classes), variances, settings)
+            self._variances = np.where(points.var(axis=0) > 1 / ABSURD, points.var(axis=0), 1.0)
+        self._layers = build_layers(points, labels, len(self._classes), self._settings)
 
     def _place(self, table: Floats) -> Floats:
         if self.axes == "learned":
-            return place_rows(tuple(self._space), table).astype(np.float64)
+            return self._space.place(table).astype(np.float64)
         fitted = table[:, : len(self._centre)]
         return np.where(np.abs(fitted) < ABSURD, fitted, self._centre)
 
-    def _probabilities(self, table: Floats) -> Floats:
-        if len(self._layers.terms) == 0:
-            return np.tile(np.divide(self._counts, self.learned), (len(table), 1))
-        return attribute(*self._layers, self._place(table), float(self.threshold))
+    def _attribute(self, table: Floats) -> tuple[Floats, Flags]:
+        if not self._layers:
+            return np.tile(np.array(self._counts, np.float64), (len(table), 1)), np.ones(len(table), bool)
+        return attribute(self._layers, self._place(table), self._variances)
+
+    def _scores(self, table: Floats) -> Floats:
+        return self._attribute(table)[0] + 1e-300
+
+    def undecided(self, rows: Rows) -> Flags:
+        """Which rows no layer decides. They lie between classes, so their labels would teach most."""
+        return np.concatenate(
+            [np.zeros(0, bool), *(self._attribute(table)[1] for table in self._blocks(rows))]
+        )
 
     def state(self) -> State:
-        fitted = {"space": self._space._asdict(), "centre": self._centre, "layers": self._layers._asdict()}
-        return super().state() | fitted
+        layers = layers_state(self._layers) | {"variances": self._variances}
+        return super().state() | {"space": self._space.state(), "centre": self._centre, "layers": layers}
 
     def _restore(self, state: State) -> None:
         super()._restore(state)
@@ -118,4 +133,5 @@ class RFMClassifier(Learner):
         self._centre = expect(state["centre"], np.float64, -1)
         require(len(self._centre) <= len(self._columns) and UNLABELLED not in self._memory.labels)
         features = len(self._space.axes) if self.axes == "learned" else len(self._centre)
-        self._layers = Layers.from_state(state["layers"], len(self._classes), features)
+        self._variances = expect(state["layers"]["variances"], np.float64, features)
+        self._layers = layers_from_state(state["layers"], len(self._classes), features, self._settings)

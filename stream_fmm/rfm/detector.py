@@ -38,16 +38,16 @@ class ImbalanceDetector(RFMClassifier):
         """The id and label of the newest rows."""
         return deque(maxlen=RECENT_ROWS)
 
-    def _learn_row(self, row: Floats, label: int, row_id: int) -> None:
+    def _learn_row(self, table: Floats, label: int, row_id: int) -> Label | None:
         if label != UNLABELLED:
             self._recent.append((int(row_id), self._classes[label]))
-        super()._learn_row(row, label, row_id)
+        return super()._learn_row(table, label, row_id)
 
-    def _absorb(self, row: Floats, label: int) -> tuple[int, float]:
+    def _absorb(self, table: Floats, label: int) -> tuple[int, float]:
         """Test before training: a row's score is 1 if it was recognised, and NaN if its class is new."""
-        if label >= self._layers.terms.shape[1]:
-            return 0, np.nan
-        return 0, float(self._probabilities(row[None]).argmax() == label)
+        if not self._layers or label >= len(self._layers[0].rules):
+            return UNLABELLED, np.nan
+        return UNLABELLED, float(self._scores(table).argmax() == label)
 
     def forget(self, ids: Sequence[int], labels: Sequence[Label]) -> None:
         super().forget(ids, labels)
@@ -70,9 +70,7 @@ class ImbalanceDetector(RFMClassifier):
         alerts = self._alerts_by_class()
         if not any(alerts):
             return [None] * len(rows)
-        return [
-            alerts[index] for index in self._probabilities(self._columns.table(rows)).argmax(axis=1).tolist()
-        ]
+        return [alerts[index] for index in self._scores(self._columns.table(rows)).argmax(axis=1).tolist()]
 
     def alert_one(self, x: Features) -> RareAlert | None:
         """The minority class that the input is assigned to, if it is assigned to one."""

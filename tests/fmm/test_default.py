@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stream_fmm import FPRFMMClassifier, Interval, TimeScaleAligner
-from stream_fmm.fmm.membership import core_memberships, weighted_score
+from stream_fmm.fmm.boxes import CORE, LABEL, SUPPORT
 from stream_fmm.inputs import Batch
 from tests.streams import blobs, pump_windows, recall, teach
 
@@ -18,16 +18,15 @@ def novel_share(model, state):
     return np.mean([answer["novel"] for answer in model.answer_rows(pump_windows(state, 200, seed=9))])
 
 
-def test_memberships_and_scores_match_the_obvious_formula():
-    random = np.random.default_rng(0)
-    low, core, high = np.sort(random.normal(size=(3, 5, 37)).astype(np.float32), axis=0)
-    point, memberships = random.normal(size=(5, 1)).astype(np.float32), np.empty(37, np.float32)
-    core_memberships(np.array([low, high, core]), point[:, 0], 0.3, memberships)
-    distance = ((point - core) ** 2 + (point - np.clip(point, low, high)) ** 2 / 2).sum(axis=0)
-    assert memberships == pytest.approx((1 + distance / 0.3) ** -2, rel=1e-4)
-    labels, weights = random.integers(1, 4, (2, 37)).astype(np.float32)
-    expected = np.average(memberships, weights=weights * (labels == 2))
-    assert weighted_score(labels, weights, memberships, 2) == pytest.approx(expected, rel=1e-4)
+def test_scores_match_the_obvious_formula():
+    values, labels = blobs(300, apart=1)
+    model = FPRFMMClassifier().fit_rows(Batch(tuple(range(4)), values), labels.tolist())
+    network, count = model._network, model.box_count
+    offsets = network._space.place(values)[:, :, None] - network.boxes.shape[CORE, :, :count]
+    memberships, tally = (1 + (offsets**2).sum(axis=1) / 0.08) ** -2, network.boxes.tally[:, :count]
+    means = [np.average(memberships, 1, tally[SUPPORT] * (tally[LABEL] == label)) for label in range(3)]
+    expected = np.log(np.transpose(means) * model._priors())
+    assert model.score_rows(Batch(tuple(range(4)), values)) == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_fault_taught_from_three_windows_outlasts_a_million_normal_ones():
@@ -114,7 +113,7 @@ def test_theta_decays_and_the_budget_holds():
     for seed in range(20):
         model.learn_many(*blobs(50, seed=seed))
         thetas.append(model.current_theta)
-        assert model.rule_count <= 30
+        assert model.box_count <= 30
     assert (np.diff([model.theta, *thetas, model.theta / 2]) < 0).all()
 
 
@@ -140,7 +139,7 @@ def test_unlabelled_rows_make_boxes_that_never_answer():
     model.learn_many(pump_windows("surge", 30), [None] * 30)
     assert (model.predict_one({"flow mean": 9}), model.learned) == (None, 0)
     teach(model, normal=50, leak=20)
-    assert {rule["label"] for rule in model.rules} == {None, "normal", "leak"}
+    assert {rule["label"] for rule in model.rules} == {"normal", "leak"}
     assert recall(model, "leak") == 1
 
 

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_fmm import FPRFMMClassifier, InputError, Interval
+from stream_fmm.fmm.pruning import confidence_factors
 
 
 def boxes(model):
@@ -84,19 +85,34 @@ def test_theta_decays_to_its_floor():
     assert model.current_theta == pytest.approx(0.1)
 
 
-def test_a_box_that_keeps_misleading_is_pruned_but_a_last_box_stays():
-    noise = [(0.5, "A"), (0.9, "B"), (0.2, "C")]
-    model = taught([*noise, *[(0.9, "A"), (0.1, "B"), (0.2, "A")] * 100], theta=0.01, contraction=False)
-    kept = [(label, box["x"][0]) for label, box in boxes(model)]
-    assert ("B", 0.9) not in kept
-    assert ("C", 0.2) in kept
+NOISY = [(0.1, "A")] * 9 + [(0.1, "B"), (0.5, "A"), (0.5, "A"), (0.7, "A"), (0.9, "B")]
+
+
+def test_confidence_factors_follow_equations_30_to_32():
+    """A's boxes classify 10, 2 and 1 rows, and get 9, 2 and 1 of them right."""
+    factors = confidence_factors(np.array([0, 0, 0, 1]), np.array([10, 2, 1, 1]), np.array([9, 2, 1, 1]))
+    assert factors == pytest.approx([1, (2 / 10 + 2 / 9) / 2, (1 / 10 + 1 / 9) / 2, 1])
+
+
+@pytest.mark.parametrize(("threshold", "kept"), [(0.1, [0.1, 0.5, 0.7]), (0.11, [0.1, 0.5]), (0.22, [0.1])])
+def test_pruning_after_training_drops_the_boxes_at_or_under_the_threshold(threshold, kept):
+    model = taught(NOISY, theta=0.01, prune_below=threshold)
+    model.prune()
+    assert [(label, box["x"][0]) for label, box in boxes(model)] == [*(("A", x) for x in kept), ("B", 0.9)]
+
+
+def test_on_a_stream_a_little_used_box_is_pruned_once_it_is_no_longer_young():
+    model = taught([(0.9, "A"), (0.5, "B"), *[(0.1, "A")] * 90], theta=0.01)
+    assert model.box_count == 3
+    model.learn_many([{"x": 0.1}] * 100, "A" * 100)
+    assert [(label, box["x"][0]) for label, box in boxes(model)] == [("B", 0.5), ("A", 0.1)]
 
 
 def test_the_budget_is_hard_and_spares_a_rare_class():
     model = taught([(0.5, 0.5, "rare")], theta=0.01, max_boxes=20)
     for row in np.random.default_rng(0).random((500, 2)):
         model.learn_one({"x": row[0], "y": row[1]}, "common")
-        assert model.rule_count <= 20
+        assert model.box_count <= 20
     assert model.predict_one({"x": 0.5, "y": 0.5}) == "rare"
 
 

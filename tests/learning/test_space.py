@@ -4,11 +4,18 @@ import numpy as np
 import pytest
 
 from stream_fmm.learning import axes
+from stream_fmm.learning import scale as scaling
 from stream_fmm.learning.columns import typed
 from stream_fmm.learning.fitting import fit_space
-from stream_fmm.learning.scale import fit_scale, scale_rows
-from stream_fmm.learning.space import MEAN, place_rows
+from stream_fmm.learning.scale import fit_scale
+from stream_fmm.learning.space import MEAN
 from tests.streams import blobs
+
+
+def scale_rows(scale, values):
+    scaled, limits = np.empty(values.shape, np.float32), np.float32([[-99], [99]])
+    scaling.scale_rows(scale, limits.repeat(values.shape[1], axis=1), values, scaled)
+    return scaled
 
 
 def correlated(rows=300, features=6):
@@ -55,4 +62,4 @@ def test_missing_features_get_their_conditional_mean():
         covariance[2:, 2:], covariance[2:, :2]
     )
     values[:, :2] = np.nan
-    assert place_rows(tuple(space), values[:20]) == pytest.approx(expected @ space.axes.T, abs=2e-3)
+    assert space.place(values[:20]) == pytest.approx(expected @ space.axes.T, abs=2e-3)

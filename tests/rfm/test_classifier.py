@@ -2,21 +2,20 @@ import numpy as np
 import pytest
 
 from stream_fmm import InputError, RFMClassifier
-from stream_fmm.rfm.layers import PEAK, Settings, attribute, build_layers, risks
+from stream_fmm.rfm.layers import PEAK, Settings, attribute, build_layers
 from tests.streams import blobs
 
-PAPER = Settings(max_terms=5, tolerance=0.02, threshold=0.6, max_layers=5)
+PAPER = Settings(max_terms=5, tolerance=0.02, threshold=0.6, max_layers=5, balanced=True)
 ROWS = np.array([(0, 0), (2, 0), (2, 1), (4, 3), (4, 3), (8, 7)], float)
 
 
 def test_worked_example():
-    layers = build_layers(ROWS, np.array([0, 0, 0, 0, 1, 1]), 2, ROWS.var(axis=0), PAPER)
-    assert layers.variances == pytest.approx([6.2222, 5.8889], abs=1e-4)
-    assert layers.terms[:, :, PEAK].tolist() == [[[2, 1], [6, 5]]]
-    assert layers.rules[0, :, :3].tolist() == [[0, 1, -1], [0, 1, -1]]
-    decided, undecided = attribute(*layers, np.array([(5, 5), (3, 4.4)]), 0.6)
-    assert decided == pytest.approx([0.125, 0.875])
-    risk = risks(layers.terms[0], layers.rules[0], layers.variances, np.array([3, 4.4]))
+    (layer,) = layers = build_layers(ROWS, np.array([0, 0, 0, 0, 1, 1]), 2, PAPER)
+    assert layer.terms[:, PEAK].tolist() == [[2, 1], [6, 5]]
+    assert layer.rules[:, :3].tolist() == [[0, 1, -1], [0, 1, -1]]
+    (decided, undecided), left = attribute(layers, np.array([(5, 5), (3, 4.4)]), ROWS.var(axis=0))
+    assert (decided, left.tolist()) == (pytest.approx([0.125, 0.875]), [False, True])
+    (risk,) = layer.risks(np.array([[3, 4.4]]), ROWS.var(axis=0))
     assert risk == pytest.approx([0.7287, 0.6139], abs=1e-4)
     assert undecided.argmax() == 1
 
@@ -58,14 +57,14 @@ def slow_first_layer(values, labels):
 @pytest.mark.parametrize("seed", range(4))
 def test_layers_match_a_slow_reference(seed):
     values, labels = blobs(120, features=7, classes=2 + seed % 2, seed=seed, apart=0.8)
-    layers = build_layers(values, labels, labels.max() + 1, values.var(axis=0), PAPER)
+    layers = build_layers(values, labels, labels.max() + 1, PAPER)
     rules, firing = slow_first_layer(values, labels)
-    assert [[j for j in rule if j >= 0] for rule in layers.rules[0].tolist()] == rules
+    assert [[j for j in rule if j >= 0] for rule in layers[0].rules.tolist()] == rules
     firings = np.array([firing(label, rule, values) for label, rule in enumerate(rules)]).T
     ratios = firings / firings.sum(axis=1, keepdims=True)
     decided = ratios.max(axis=1) >= 0.6
-    assert attribute(*layers, values, 0.6)[decided] == pytest.approx(ratios[decided])
-    assert layers.terms[1, 0, PEAK] == pytest.approx(values[~decided & (labels == 0)].mean(axis=0))
+    assert attribute(layers, values, values.var(axis=0))[0][decided] == pytest.approx(ratios[decided])
+    assert layers[1].terms[0, PEAK] == pytest.approx(values[~decided & (labels == 0)].mean(axis=0))
 
 
 def test_with_no_usable_feature_the_commonest_class_is_the_answer():

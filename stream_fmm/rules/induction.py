@@ -1,0 +1,213 @@
+"""Find a few short rules that give the answers which a model gives.
+
+Rules that still hold are kept. Then each class's remaining rows are covered a rule at a time: a box starts as the
+whole space, and is contracted on one feature after another until hardly any row in it gets another answer.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from hashlib import blake2b
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_fmm.arrays import Flags, Floats, Ints, Singles, kernel
+from stream_fmm.inputs import Batch, Label
+from stream_fmm.learning.columns import ABSURD, typed
+from stream_fmm.learning.scale import quantiles
+from stream_fmm.rules.probes import probes
+from stream_fmm.rules.ruleset import RuleSet, meeting
+
+MAX_CONDITIONS = 6
+GROW_TO, ACCEPT, KEEP = 0.985, 0.96, 0.95
+"""The precision at which a rule stops growing, that a new one needs, and that an old one needs."""
+LEAST_GAIN = 0.005
+"""The share of its class's rows that a rule must be the first to cover."""
+MOST_RULES, _FEWEST_TRIES, _MOST_TRIES = 300, 4, 40
+_MOST_EXAMPLES, _MOST_FEATURES = 3000, 160
+PROBES, _PROBE_VALUES = (2000, 6000), 2**20
+_PLAIN_BONUS = 1.1
+"""A sensor's mean reads best, so another of its statistics must tell this much more to be used instead."""
+_MISSING = 255
+
+Codes = NDArray[np.uint8]
+
+
+class Box(NamedTuple):
+    label: int
+    columns: Ints
+    low: Floats
+    high: Floats
+
+
+def induce(
+    examples: Batch, truths: Ints, classes: list[Label], answer: Callable[[Floats], Ints], previous: RuleSet
+) -> RuleSet:
+    """`answer` gives the model's class for each row, or -1. `truths` are the examples' labels, or -1."""
+    if not classes:
+        return RuleSet.of_boxes(list(map(str, examples.names)), [], *_table([], [], []))
+    names, random = list(map(str, examples.names)), np.random.default_rng(0)
+    chosen = _sample(truths, random)
+    values, truths = examples.values[chosen], truths[chosen]
+    values[~(np.abs(values) < ABSURD)] = np.nan
+    count = int(np.clip(_PROBE_VALUES // max(len(names), 1), *PROBES))
+    rows = np.vstack([values, probes(values, truths, count + count // 3, random)])
+    answers = answer(rows)
+    rows, known, used = np.asfortranarray(rows), len(values), len(values) + count
+    search = _Search(rows[:used], answers[:used], known, examples, len(classes))
+    old = list(_carried(previous, names, classes))
+    boxes = [box for label in range(len(classes)) for box in search.cover(label, old)]
+    rules = RuleSet.of_boxes(names, classes, *_table(boxes, names, classes))
+    tests = np.r_[:known, used : len(rows)]
+    return rules.measured(
+        rows[:known], answers[:known], truths, (np.asfortranarray(rows[tests]), answers[tests])
+    )
+
+
+def _sample(truths: Ints, random: np.random.Generator) -> Ints:
+    """The examples to work on. The largest classes give way."""
+    order = random.permutation(len(truths))
+    order = order[np.argsort(truths[order], kind="stable")]
+    ranks = np.arange(len(order)) - np.searchsorted(truths[order], truths[order])
+    return np.sort(order[np.argsort(ranks, kind="stable")[:_MOST_EXAMPLES]])
+
+
+def _carried(previous: RuleSet, names: list[str], classes: list[Label]) -> Iterator[Box]:
+    """The earlier rules whose class and features are still there."""
+    place = {name: column for column, name in enumerate(names)}
+    moved = np.array([place.get(name, -2) for name in previous.names] + [-1])
+    for label, columns, low, high in zip(
+        previous.labels, previous.columns, previous.low, previous.high, strict=True
+    ):
+        if previous.classes[label] in classes and -2 not in moved[columns]:
+            yield Box(classes.index(previous.classes[label]), moved[columns], low, high)
+
+
+def _table(
+    boxes: Sequence[Box], names: list[str], classes: list[Label]
+) -> tuple[Ints, Ints, Ints, Floats, Floats]:
+    """Ids, labels, columns and bounds. An id is a digest of what the rule says, so it never says anything else."""
+    ids = []
+    for label, columns, low, high in boxes:
+        terms = zip(columns.tolist(), low.tolist(), high.tolist(), strict=True)
+        meaning = classes[label], sorted((names[column], *ends) for column, *ends in terms if column >= 0)
+        ids.append(int.from_bytes(blake2b(ascii(meaning).encode(), digest_size=6).digest()))
+    shape = len(boxes), MAX_CONDITIONS
+    return (
+        np.array(ids, np.int64),
+        np.array([box.label for box in boxes], np.int64),
+        np.array([box.columns for box in boxes], np.int64).reshape(shape),
+        np.array([box.low for box in boxes]).reshape(shape),
+        np.array([box.high for box in boxes]).reshape(shape),
+    )
+
+
+class _Search:
+    """The first `known` rows are examples, and the others probes. Each feature is cut into steps once."""
+
+    def __init__(self, rows: Floats, answers: Ints, known: int, examples: Batch, classes: int) -> None:
+        self._rows, self._answers, self._known = rows, answers, known
+        self._tries = min(max(MOST_RULES // classes, _FEWEST_TRIES), _MOST_TRIES)
+        self._columns = _telling_columns(rows[:known], answers[:known])
+        steps = min(max(8 * classes, 48), _MISSING - 1)
+        marks = quantiles(rows[:: len(rows) // 2000 + 1, self._columns], np.linspace(0, 1, steps))
+        self._cuts = [_round_cuts(column) for column in marks.T]
+        self._codes = np.empty((len(rows), len(self._columns)), np.uint8)
+        for place, (column, cuts) in enumerate(zip(self._columns, self._cuts, strict=True)):
+            self._codes[:, place] = np.where(
+                np.isnan(rows[:, column]), _MISSING, cuts.searchsorted(rows[:, column])
+            )
+        self._steps = np.array([len(cuts) for cuts in self._cuts], np.int64)
+        plain = [typed(examples.names[column]).statistic in ("mean", "") for column in self._columns]
+        self._merits = np.where(plain, _PLAIN_BONUS, 1.0)
+
+    def cover(self, label: int, old: Sequence[Box]) -> list[Box]:
+        own = self._answers == label
+        least, left, boxes = max(LEAST_GAIN * np.count_nonzero(own), 1), own.copy(), []
+
+        def take(box: Box, precision: float) -> Flags:
+            met = meeting(*box[1:], self._rows)
+            holds = np.count_nonzero(met & own) >= precision * np.count_nonzero(met)
+            if holds and np.count_nonzero(met & left) >= least and (met & own)[: self._known].any():
+                boxes.append(box)
+                left[met] = False
+            return met
+
+        for box in old:
+            if box.label == label:
+                take(box, KEEP)
+        for _ in range(self._tries):
+            if len(boxes) >= self._tries or np.count_nonzero(left) < least or not left[: self._known].any():
+                break
+            left[take(self._grow(label, own, left), ACCEPT)] = False
+        return boxes
+
+    def _grow(self, label: int, own: Flags, left: Flags) -> Box:
+        box = Box(label, np.full(MAX_CONDITIONS, -1), *np.full((2, MAX_CONDITIONS), [[-np.inf], [np.inf]]))
+        rows, merits, used = np.flatnonzero(left | ~own), self._merits, list[int]()
+        counts = np.empty((len(merits), _MISSING + 1, 2), np.float32)
+        while np.count_nonzero(own[rows]) < GROW_TO * len(rows):
+            place, step, above = _best_cut(self._codes, rows, own, self._steps, merits, counts)
+            if place < 0:
+                break
+            used += [place] * (place not in used)
+            box.columns[used.index(place)] = self._columns[place]
+            (box.low if above else box.high)[used.index(place)] = self._cuts[place][step]
+            codes = self._codes[rows, place]
+            rows = rows[(codes > step) & (codes != _MISSING) if above else codes <= step]
+            if len(used) == MAX_CONDITIONS:
+                merits = self._merits * np.isin(np.arange(len(merits)), used)
+        return box
+
+
+def _telling_columns(values: Floats, answers: Ints) -> Ints:
+    """Of very many, those on which some class stands farthest from the others, each class choosing in turn."""
+    if values.shape[1] <= _MOST_FEATURES:
+        return np.arange(values.shape[1])
+    low, middle, high = quantiles(values[:: len(values) // 400 + 1], np.array([0.1, 0.5, 0.9]))
+    scaled = np.nan_to_num(np.tanh((values - middle) / (high - low + 1 / ABSURD)))
+    distances = [
+        np.abs(scaled[answers == label].mean(axis=0) - scaled.mean(axis=0)) for label in np.unique(answers)
+    ]
+    ranks = np.argsort(np.argsort(-np.array(distances) / (scaled.std(axis=0) + 1e-9), axis=1), axis=1).min(
+        axis=0
+    )
+    return np.sort(np.argsort(ranks, kind="stable")[:_MOST_FEATURES])
+
+
+def _round_cuts(marks: Floats) -> Floats:
+    """Between each two different marks, a number with few digits."""
+    gaps = np.diff(marks)
+    middles, places = (marks[1:] - gaps / 2)[gaps > 0], np.ceil(-np.log10(gaps[gaps > 0] / 2))
+    return np.unique(
+        [round(middle, int(digits)) + 0.0 for middle, digits in zip(middles.tolist(), places, strict=True)]
+    )
+
+
+@kernel
+def _best_cut(
+    codes: Codes, rows: Ints, own: Flags, steps: Ints, merits: Floats, counts: Singles
+) -> tuple[int, int, bool]:
+    """The feature, step and side that keep most of the class's rows for the precision won (FOIL's gain)."""
+    for place in range(len(steps)):
+        for step in range(steps[place] + 1):
+            counts[place, step, 0] = counts[place, step, 1] = 0
+    hits = 0.0
+    for row in rows:
+        side = np.uint8(own[row])
+        hits += side
+        for place in range(len(steps)):
+            counts[place, codes[row, place], side] += 1
+    best, most, before = (-1, 0, False), 1e-9, np.log(hits / len(rows))
+    for place in range(len(steps)):
+        for above in (False, True):
+            inside = outside = np.float32(0)
+            for k in range(steps[place] if merits[place] else 0):
+                step = steps[place] - k if above else k
+                inside += counts[place, step, 1]
+                outside += counts[place, step, 0]
+                if inside * -before * merits[place] > most and inside * len(rows) > hits * (inside + outside):
+                    gain = inside * (np.log(inside / (inside + outside)) - before) * merits[place]
+                    if gain > most:
+                        best, most = (place, step - above, above), gain
+    return best
