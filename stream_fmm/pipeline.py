@@ -23,10 +23,14 @@ from stream_fmm.logbook import Logbook, Relabelled
 from stream_fmm.model import Model
 from stream_fmm.refit import Labelled, Refit, Refitted
 from stream_fmm.replies import WindowPrediction
+from stream_fmm.results import Prediction
 from stream_fmm.sampling import checkpoint
 from stream_fmm.scores import ScoreReport, Scores
 from stream_fmm.scoring import Scorekeeper, Scoring
 from stream_fmm.streams import Stream
+from stream_fmm.suggestions.job import Device, Suggesting
+from stream_fmm.suggestions.results import Suggestion
+from stream_fmm.suggestions.stretches import Scan
 
 type Recall = Callable[[Windows], list[WindowPrediction]]
 """Gives the answers that windows once got, for a server that repeats its journal."""
@@ -65,6 +69,7 @@ class Pipeline:
         """How long a device may be silent before it is offline, in place of its own pace."""
         self.logbook = Logbook(model, self.history)
         self.streams = self.logbook.streams
+        self._scans: dict[int, Scan] = {}
         model.imported, model.taught = [*model.taught.values(), *model.imported], {}
         model.labelled.clear()
         model.refresh = self.refit if eager else lambda: None
@@ -163,7 +168,7 @@ class Pipeline:
 
     def _answer(self, stream: Stream, windows: Windows) -> list[WindowPrediction]:
         """The provisional baseline changes only between pieces, so no answer depends on how samples were split."""
-        model, batch, predictions = self.model, windows.batch, []
+        model, batch, predictions = self.model, windows.batch, list[Prediction]()
         fit, starts, ends, missing = (
             model.fit,
             windows.starts.tolist(),
@@ -295,6 +300,14 @@ class Pipeline:
         return Scoring(
             keeper, rows, self.history, streams, names, model.healthy, model.hop or 0, self.alarm_windows
         )
+
+    def suggestions(self, limit: int = 50) -> list[Suggestion]:
+        """The ranges most worth labelling, each with its reason."""
+        return self.suggestions_job().run(limit)
+
+    def suggestions_job(self) -> Suggesting:
+        devices = [Device.of(own, self.model.healthy) for own in self.streams.values() if own.windows]
+        return Suggesting(self.model, devices, self.history, self.alarm_windows, self._scans)
 
     def labelled_streams(self) -> list[Labelled]:
         return [own.labelled(self.model.setup) for own in self.logbook.by_id.values() if own.spans]
