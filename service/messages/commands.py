@@ -113,6 +113,11 @@ class GetScores(Command[bytes]):
     pass
 
 
+@dataclass
+class GetSuggestions(Command[bytes]):
+    limit: int
+
+
 class GetHistory(Command[bytes]):
     pass
 

@@ -58,7 +58,7 @@ class StoredHistory:
     def add(self, stream: int, windows: Answered, live: bool = True) -> None:
         change, (ends, batch, lows, highs, predictions) = self.change, windows
         assert change is not None
-        layout, now, self.answers = self._layout(change, batch.names), time.time(), []
+        layout, now, self.answers = self.layout(change, batch.names), time.time(), []
         for rows in _runs(ends):
             self.answers.append(to_json(predictions[rows]))
             chunk = Chunk(ends[rows], layout, batch.values[rows], lows[rows], highs[rows], self.answers[-1])
@@ -105,7 +105,7 @@ class StoredHistory:
     def _track(self, stream: int) -> Track:
         return Track(self.reader, WINDOWS, stream, self.grid)
 
-    def _layout(self, change: Change, names: tuple[Hashable, ...]) -> int:
+    def layout(self, change: Change, names: tuple[Hashable, ...]) -> int:
         for number in range(len(self.layouts) - 1, -1, -1):
             if self.layouts[number] is names or self.layouts[number] == names:
                 self.layouts[number] = names  # so that the next comparison is quick

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from pydantic_core import from_json
 
 from service.messages.errors import StoreError
+from service.runtime.migration import migrate
 from service.runtime.replies import unanswered
 from service.runtime.state import MODEL_PART, ModelState
 from service.runtime.timers import Timers
@@ -27,7 +28,7 @@ from stream_fmm.streams import Stream
 def load_all(database: Database, settings: Settings, owns: Callable[[str], bool]) -> list[ModelState]:
     """The models that it `owns`. Those that are deleted but still have rows come too, and do not exist."""
     if schema.stored_version(database) != schema.VERSION:
-        raise StoreError("it has an older format")
+        migrate(database, settings)
     # Everything made here is kept, so collections would only scan it again and again.
     gc.disable()
     try:

@@ -57,7 +57,7 @@ class Change:
             self.remove(table, f"{column} IN ({', '.join('?' * len(batch))})", *batch)
 
 
-def statements(changes: Iterable[Change], rename: Callable[[Table], Table] | None = None) -> list[Statement]:
+def statements(changes: Iterable[Change]) -> list[Statement]:
     """Each statement costs the writing thread a wait for the interpreter lock, so there are few."""
     tables: defaultdict[Table, dict[Row, Row]] = defaultdict(dict)
     journals: defaultdict[tuple[int, int], list[list[Any]]] = defaultdict(list)
@@ -76,5 +76,5 @@ def statements(changes: Iterable[Change], rename: Callable[[Table], Table] | Non
     for own, rows in tables.items():
         for batch in batched(rows.values(), _ROWS_PER_STATEMENT, strict=False):
             parameters = [value for row in batch for value in (*row, own.checksum(row))]
-            writes.append((_upsert(rename(own) if rename else own, len(batch)), parameters))
+            writes.append((_upsert(own, len(batch)), parameters))
     return writes + removals

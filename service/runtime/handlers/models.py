@@ -67,6 +67,12 @@ async def get_scores(turn: Turn, command: commands.GetScores) -> Later:
     return Later(lambda: to_json(job.run()))
 
 
+@handles(commands.GetSuggestions)
+async def get_suggestions(turn: Turn, command: commands.GetSuggestions) -> Later:
+    job = turn.state.pipeline.suggestions_job()
+    return Later(lambda: to_json({"suggestions": job.run(command.limit)}))
+
+
 @handles(commands.GetHistory)
 async def get_history(turn: Turn, command: commands.GetHistory) -> Later:
     now, reader = present(turn), turn.state.reader

@@ -14,6 +14,7 @@ from service.schemas.requests import ModelBody
 from stream_fmm.replies import History, ModelList, ModelSummary, RuleList
 from stream_fmm.results import ImbalanceReport, Rule
 from stream_fmm.scores import ScoreReport
+from stream_fmm.suggestions.results import SuggestionList
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 
@@ -89,6 +90,14 @@ async def get_imbalance(call: ThisCall, model: ModelName) -> Response:
 async def get_scores(call: ThisCall, model: ModelName) -> Response:
     """Test-then-train scores: each labelled row or window against the prediction made at the time."""
     return await call.answer(model, commands.GetScores())
+
+
+@router.get("/{model}/suggestions", response_model=SuggestionList)
+async def get_suggestions(
+    call: ThisCall, model: ModelName, limit: Annotated[int, Query(ge=1, le=1_000)] = 50
+) -> Response:
+    """The ranges most worth labelling, best first, each with its reason."""
+    return await call.answer(model, commands.GetSuggestions(limit))
 
 
 @router.get("/{model}/history", response_model=History)
