@@ -28,7 +28,7 @@ CLASSES = ("normal", "leak", 3)
 STREAMS = ("a", "b", "c")
 READS = ("", "/rules", "/imbalance", "/metrics", "/streams", "/alarms", "/export")
 
-_SERVER_CLOCK = re.compile(rb'"raised_at": ?[\d.]+')
+_SERVER_CLOCK = re.compile(rb'"(raised_at|heard_at|changed)": ?[\d.]+')
 
 
 class Client:

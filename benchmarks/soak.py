@@ -21,7 +21,12 @@ STREAMS = 1_000
 CONNECTIONS = 50
 CLASSES = 3
 REPORTS = 10
-RETENTION = {"retention_bytes": 64 << 20, "labelled_windows_per_class": 500, "alarms_kept": 1_000}
+RETENTION = {
+    "retention_bytes": 64 << 20,
+    "sample_retention_bytes": 64 << 20,
+    "labelled_bytes": 64 << 20,
+    "alarms_kept": 1_000,
+}
 MODEL = "/v1/models/soak"
 
 

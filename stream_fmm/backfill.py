@@ -50,14 +50,17 @@ class Backfill:
                 yield self._remake(kept, new, start, end)
 
     def report(self, ingested: Ingested) -> None:
-        """No sample counts as late any more: it was new, a repeat, or in conflict with a kept one."""
-        repeats, reasons = ingested.late - self.fresh - self.conflicts, ingested.reasons
+        """A sample that was `behind` is late no more: it was new, a repeat, or in conflict with a kept one."""
+        behind, reasons = sum(len(times) for times, _ in ingested.behind.values()), ingested.reasons
+        repeats = behind - self.fresh - self.conflicts
         ingested.accepted += self.fresh
         ingested.duplicates += repeats
         ingested.rejected += self.conflicts
-        late = tuple(REASONS[reason][1] for reason in ("late", "clock_reset") if reasons.pop(reason, 0))
-        ingested.late, ingested.behind = 0, {}
-        ingested.messages = [message for message in ingested.messages if not message.endswith(late)]
+        ingested.late, ingested.behind = ingested.late - behind, {}
+        reasons.pop("late", None)
+        ingested.messages = [
+            message for message in ingested.messages if not message.endswith(REASONS["late"][1])
+        ]
         for reason, count in (
             ("backfilled", self.fresh),
             ("duplicate", repeats),

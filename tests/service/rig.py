@@ -4,6 +4,8 @@ from urllib.parse import quote
 
 import numpy as np
 
+from tests.service.waiting import eventually
+
 SETUP = {"sensors": {"flow": {"period": 0.1, "unit": "l/min"}, "heat": {"period": 1}}, "window": 2}
 LEVELS = {"normal": 9.0, "leak": 5.0, "jam": 1.0}
 
@@ -60,9 +62,11 @@ class Rig:
         """Send a stretch, mark it complete, and return the predictions."""
         return self.post(readings(start, end, state), stream, complete_until=end)["predictions"]
 
-    def label(self, start, end, label, stream="pump"):
+    def label(self, start, end, label, stream="pump", **more):
         return ok(
-            self.http.post(f"{self.stream(stream)}/labels", json={"start": start, "end": end, "label": label})
+            self.http.post(
+                f"{self.stream(stream)}/labels", json={"start": start, "end": end, "label": label, **more}
+            )
         )
 
     def unlabel(self, label, stream="pump"):
@@ -82,9 +86,14 @@ class Rig:
 
     def everything(self):
         """All that can be read about the model, without what depends on the server's clock."""
+        self.rebuilt()
         view = {route: self.get(route) for route in ("", "/rules", "/imbalance", "/metrics", "/streams")}
         view["alarms"] = [alarm | {"raised_at": 0} for alarm in self.get("/alarms", limit=100_000)["alarms"]]
         for stream in view["/streams"]["streams"]:
-            for route in ("/labels", "/predictions"):
+            for route in ("/labels", "/predictions", "/samples"):
                 view[f"{stream['name']}{route}"] = self.get_stream(route, stream["name"], limit=100_000)
         return view
+
+    def rebuilt(self):
+        """The summary, once no work on a new model is under way."""
+        return eventually(lambda: (summary := self.get())["rebuilding"] is None and summary)

@@ -17,6 +17,7 @@ from service.runtime.hub import Hub
 from service.settings import Settings
 from service.store.sqlite import SQLiteDatabase
 from stream_fmm import Model
+from stream_fmm.fit import Fit
 
 LEARN = commands.Learn([{"a": 1.0}], ["ok"])
 
@@ -55,7 +56,7 @@ def with_hub(tmp_path):
         hub = await Hub.open(Settings(**settings), database)
         try:
             for model in ("m", "other"):
-                await hub.call(model, commands.Configure({"flow": (1.0, None)}, None, None, None))
+                await hub.call(model, commands.Configure({"sensors": {"flow": {"period": 1.0}}}))
             await scenario(hub, database)
         finally:
             database.open.set()
@@ -169,9 +170,32 @@ def test_a_big_command_holds_up_only_its_own_model(with_hub, monkeypatch):
     async def scenario(hub, database):
         [big] = await started(hub.call("m", commands.Predict([{"a": 1.0}] * 1_000, False, False)))
         await hub.call("other", commands.AddLabel("pump", 0.0, None, "ok"))
+        assert len(await hub.models()) == 2
         assert not big.done()
         release.set()
         assert len(json.loads(await big)) == 1_000
+
+    with_hub(scenario)
+
+
+def test_the_old_fit_answers_while_a_label_and_its_retry_wait_for_the_new(with_hub, monkeypatch):
+    release, real = threading.Event(), Fit.derive
+
+    async def answer(hub, start):
+        ingest = commands.Ingest("pump", Samples.pack({"flow": (start, [1.0])}), start + 1)
+        return json.loads(await hub.call("m", ingest))["predictions"][0]["label"]
+
+    async def scenario(hub, database):
+        await answer(hub, 0.0)
+        monkeypatch.setattr(Fit, "derive", lambda *arguments: release.wait(60) and real(*arguments))
+        label, retry = commands.AddLabel("pump", 0.0, 1.0, "ok"), commands.Retry(b"key", b"request")
+        labels = await started(hub.call("m", label, retry), hub.call("m", label, retry))
+        assert await answer(hub, 1.0) is None
+        assert json.loads(await hub.call("m", commands.GetModel()))["rebuilding"] > 0
+        assert not any(task.done() for task in labels)
+        release.set()
+        assert [json.loads(reply)["id"] for reply in await asyncio.gather(*labels)] == [1, 1]
+        assert await answer(hub, 2.0) == "ok"
 
     with_hub(scenario)
 
@@ -181,10 +205,12 @@ def test_commands_results_and_errors_can_cross_between_processes(with_hub):
         async def call(model, command):
             return pickle.loads(pickle.dumps(await hub.call(model, pickle.loads(pickle.dumps(command)))))
 
-        cursor = await call("m", commands.GetCursor())
         await call("m", commands.Ingest("pump", Samples.pack({"flow": (0.0, [1.0, None, 3.0])}), 3.0))
-        assert len((await call("m", commands.ReadEvents(cursor, None, True))).predictions) == 2
-        assert (await call("m", commands.GetStatus())).activity["rejected"] == 1
+        page = await call("m", commands.ListPredictions("pump", 0.0, 9.0, 0.0, 1, "csv"))
+        assert (page.body.count(b"\n"), page.next) == (2, 1.0)
+        assert (
+            pickle.loads(pickle.dumps(await hub.survey(commands.GetStatus())))["m"].activity["rejected"] == 1
+        )
         with pytest.raises(NotFound) as caught:
             await call("none", commands.GetModel())
         assert repr(pickle.loads(pickle.dumps(caught.value))) == repr(caught.value)

@@ -17,7 +17,6 @@ LIMITS = {
     "max_windows": 50,
     "max_pending": 5_000,
     "max_rows": 5,
-    "max_label_windows": 60,
     "max_models": 2,
     "max_streams": 2,
     "max_listeners": 1,
@@ -89,17 +88,6 @@ def test_streams_and_models_are_limited(rig):
     ok(rig.http.delete("/v1/models/second"))
     ok(rig.http.put("/v1/models/third", json={}))
     ok(rig.http.delete("/v1/models/third"))
-
-
-def test_a_label_may_teach_only_so_many_windows_but_can_always_be_deleted(rig):
-    opened = rig.label(0, None, "normal")
-    rig.send(0, 80)
-    rig.send(80, 160)
-    assert "60 windows" in refused(
-        rig.http.post(f"{rig.stream()}/labels", json={"start": 0, "label": "leak"}), 422
-    )
-    assert rig.class_counts() == {"normal": 80}
-    assert rig.unlabel(opened)["unlearned"] == 80
 
 
 def test_a_backlog_past_the_limit_on_windows_is_worked_off(rig):

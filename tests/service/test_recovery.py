@@ -24,7 +24,7 @@ def test_a_timeout_a_key_and_a_deletion_outlive_a_kill(start_server, rig_on):
     server = start_server(max_wait=0.2)
     rig = rig_on(server).create().teach()
     rig.post(readings(0, 11, sensors=["flow"]))
-    eventually(lambda: rig.get_stream()["silent"] == ["flow", "heat"])
+    eventually(lambda: rig.get_stream()["status"] == "offline" and rig.get_stream()["windows"])
     keyed = {"json": {"x": {"flow mean": 9}, "y": "normal"}, "headers": {"Idempotency-Key": "once"}}
     ok(rig.http.post(f"{rig.path}/learn", **keyed))
     ok(rig.http.put("/v1/models/gone", json={}))

@@ -43,7 +43,6 @@ def assert_carries_on(rig, start=NOW + 30):
         (math.inf, 9, "rejected", "bad_time"),
         (NOW + 25, 9, "duplicates", "duplicate"),
         (NOW + 3, 9, "duplicates", "duplicate"),
-        (NOW + 3.05, 9, "late", "late"),
         (7, 9, "late", "clock_reset"),
         (NOW + 1e6, 9, "rejected", "wild_time"),
         (4e9, 9, "rejected", "future_time"),

@@ -20,7 +20,7 @@ def test_only_whole_windows_are_learned_and_each_once(rig):
 
 def test_a_label_before_any_sample_teaches_windows_after_predicting_them(rig):
     assert rig.label(0, 10, "normal")["windows"] == 0
-    assert [p["label"] for p in rig.send(0, 14)] == [None] + ["normal"] * 6
+    assert [p["label"] for p in rig.send(0, 2) + rig.send(2, 14)] == [None] + ["normal"] * 6
     scores = rig.get("/metrics")
     assert (rig.get()["learned"], scores["scored"], scores["unanswered"]) == (5, 4, 1)
 
@@ -34,28 +34,32 @@ def test_the_newest_label_wins_and_deleting_it_restores_the_earlier(rig):
     rig.unlabel(newest)
     assert (rig.class_counts(), rig.get()["classes"]) == ({"normal": 20}, ["normal"])
     refused(rig.http.delete(f"{rig.stream()}/labels/{newest['id']}"), 404)
+    rig.label(18, 24, "jam")
+    restored = ok(rig.http.post(f"{rig.stream()}/labels/{newest['id']}/restore"))
+    assert (restored["windows"], rig.class_counts()) == (4, {"normal": 13, "leak": 4, "jam": 3})
 
 
-def test_an_open_label_teaches_until_a_later_one_ends_it(rig):
+def test_an_open_label_teaches_until_a_later_open_one_ends_it(rig):
     rig.send(0, 20)
     opened = rig.label(10, None, "normal")
     rig.send(20, 40)
     rig.label(0, 4, "jam")
     assert rig.get_stream()["open_label"]["id"] == opened["id"]
     assert rig.class_counts() == {"normal": 15, "jam": 2}
-    later = rig.label(30, 34, "leak")
+    rig.label(14, 16, "jam")
+    later = rig.label(30, None, "leak")
     rig.send(40, 50)
-    assert rig.class_counts() == {"normal": 10, "jam": 2, "leak": 2}
+    assert rig.class_counts() == {"normal": 9, "jam": 3, "leak": 10}
     first = rig.get_stream("/labels")["labels"][0]
-    assert (first["end"], first["until"], first["open"], rig.get_stream()["open_label"]) == (
+    assert (first["end"], first["until"], first["open"], rig.get_stream()["open_label"]["id"]) == (
         None,
         30,
         False,
-        None,
+        later["id"],
     )
     rig.unlabel(later)
     rig.send(50, 52)
-    assert rig.class_counts() == {"normal": 21, "jam": 2}
+    assert rig.class_counts() == {"normal": 20, "jam": 3}
 
 
 def test_scores_use_the_predictions_of_the_time_and_follow_changes_of_label(rig):
@@ -64,11 +68,10 @@ def test_scores_use_the_predictions_of_the_time_and_follow_changes_of_label(rig)
     rig.send(12, 20, "leak")
     label = rig.label(0, 20, "leak")
     scores = rig.get("/metrics")
-    assert scores["confusion_matrix"] == {"labels": ["leak", "normal"], "counts": [[4, 36], [0, 0]]}
+    assert scores["confusion_matrix"] == {"labels": ["leak", "normal"], "counts": [[4, 6], [0, 0]]}
     assert ok(patch(rig, label, label="normal", end=12))["unlearned"] == 10
     scores = rig.get("/metrics")
-    assert scores["recall"] == {"leak": 0, "normal": 1}
-    assert (scores["accuracy"], scores["balanced_accuracy"]) == (6 / 36, 0.5)
+    assert (scores["recall"], scores["false_alarms"], scores["untaught"]) == ({"normal": 1}, 0, 30)
     rig.unlabel(label)
     assert rig.get("/metrics") == before
 
@@ -94,6 +97,7 @@ def test_a_label_keeps_its_type(rig, label):
         ('{"start": 0, "label": null}', "label"),
         ('{"start": 0, "label": ""}', "label"),
         ('{"label": "a"}', "start"),
+        ('{"start": 1700000000000, "label": "a"}', "start: 1700000000000 looks like milliseconds"),
     ],
 )
 def test_a_bad_label_is_refused_with_no_effect(rig, body, field):
@@ -122,8 +126,8 @@ def expected_counts(labels, until):
     ranges = []
     for index, (start, end, label) in enumerate(labels):
         if end is None:
-            enders = [later[0] for later in labels[index + 1 :] if later[1] is None or later[1] > start]
-            end = enders[0] if enders else until
+            enders = [later[0] for later in labels[index + 1 :] if later[1] is None]
+            end = min(enders, default=until)
         ranges.append((start, end, label))
     holders = (
         [label for start, end, label in ranges if start <= t - 4 and t <= end] for t in range(2, until + 1, 2)
@@ -153,4 +157,53 @@ def test_any_series_of_edits_leaves_each_window_with_its_newest_label(rig, seed)
         expected = expected_counts(list(labels.values()), until)
         scores = rig.get("/metrics")
         assert rig.class_counts() == expected
-        assert scores["scored"] + scores["unanswered"] == rig.get()["learned"] == sum(expected.values())
+        assert (
+            scores["scored"] + scores["unanswered"] + scores["untaught"]
+            == rig.get()["learned"]
+            == sum(expected.values())
+        )
+
+
+def test_the_labels_of_all_streams_are_listed_with_their_notes_and_filtered(rig):
+    first = rig.teach().label(0, 10, "Leak ", note="seal")
+    gone = rig.label(20, 30, "jam")
+    rig.unlabel(gone)
+    ok(rig.http.delete(rig.stream("teacher")))
+    edited = ok(patch(rig, first, note="=front seal"))
+    assert edited["changed"] > first["changed"]
+
+    def listed(**query):
+        return [label["id"] for label in rig.get("/labels", **query)["labels"]]
+
+    labels = rig.get("/labels")["labels"]
+    assert [(own["stream"], own["stream_deleted"], own["label"], own["note"]) for own in labels] == [
+        ("teacher", True, "normal", None),
+        ("teacher", True, "leak", None),
+        ("pump", False, "leak", "=front seal"),
+    ]
+    assert (listed(label="LEAK"), listed(stream="teacher"), listed(start=61)) == ([2, 3], [1, 2], [2])
+    assert (listed(deleted="true"), listed(deleted="any", order="newest", after=4, limit=2)) == ([4], [3, 2])
+    assert '"\'=front seal"' in rig.http.get(f"{rig.path}/labels?format=csv").text
+
+
+def test_a_class_is_renamed_or_merged_and_its_scores_follow(rig):
+    def rename(old, new):
+        return rig.http.patch(f"{rig.path}/classes/{old}", json={"name": new})
+
+    rig.teach().send(0, 10, "leak")
+    rig.label(0, 10, "drip")
+    assert ok(rename("LEAK", "seal/leak"))["classes"] == ["normal", "seal/leak", "drip"]
+    assert ok(rename("drip", "Seal/Leak"))["classes"] == ["normal", "seal/leak"]
+    assert rig.get("/metrics")["recall"]["seal/leak"] == 1
+    assert rig.get_stream("/timeline")["label"] == ["seal/leak"] * 5
+    assert [p["label"] for p in rig.send(10, 12, "leak")] == ["seal/leak"]
+    assert "no class" in refused(rename("drip", "other"), 404)
+
+
+def test_a_stored_prediction_shows_its_rule_after_that_is_gone(rig):
+    given = next(p for p in rig.teach().send(0, 20, "leak") if p["rule"] is not None)
+    rule = rig.get(f"/rules/{given['rule']}")
+    rig.unlabel({"id": 2}, "teacher")
+    shown = rig.get_stream("/explanation", end=given["end"])
+    assert (shown["prediction"], shown["rule"], rule["label"]) == (given, rule, "leak")
+    assert shown["today"]["label"] != "leak"

@@ -7,8 +7,8 @@ from tests.service.rig import SETUP, Rig, ok, readings, refused
 def test_summary_shows_the_setup_with_its_defaults(rig):
     summary = rig.get()
     assert summary["sensors"] == {
-        "flow": {"period": 0.1, "unit": "l/min"},
-        "heat": {"period": 1, "unit": None},
+        "flow": {"period": 0.1, "unit": "l/min", "kind": "level"},
+        "heat": {"period": 1, "unit": None, "kind": "level"},
     }
     assert (summary["window"], summary["hop"]) == (2, 2)
     assert (summary["learned"], summary["classes"], summary["rules"]) == (0, [], 0)
@@ -18,6 +18,28 @@ def test_summary_shows_the_setup_with_its_defaults(rig):
 def test_the_same_body_again_is_harmless(rig):
     before = rig.teach().everything()
     assert rig.create().everything() == before
+
+
+def test_the_healthy_classes_and_the_budget_change_alone_and_at_once(rig):
+    before = rig.teach().get()
+    assert rig.send(0, 2, "leak")[0]["status"] == "fault"
+    change = {"normal": ["normal", "leak"], "false_alarms": 0.1}
+    after = ok(rig.http.put(rig.path, json=change))
+    assert after == before | change | {name: after[name] for name in ("streams", "rules", "theta")}
+    assert rig.send(2, 4, "leak")[0]["status"] == "normal"
+
+
+def test_auto_takes_sensors_from_the_samples_and_finds_earlier_labels(http, model):
+    rig = Rig(http, model).create({"sensors": "auto"})
+    rig.label(0, 10, "normal")
+    rig.post(readings(0, 20) | {"mode": {"t": [0, 7], "v": ["idle", "run"]}}, complete_until=20)
+    summary = rig.get()
+    assert [summary["sensors"][name]["period"] for name in ("flow", "heat")] == pytest.approx([0.1, 1])
+    assert (summary["sensors"]["mode"]["kind"], summary["learned"]) == ("state", 10 / summary["hop"])
+    assert rig.create({"sensors": "auto"}).get() == summary
+    assert rig.get_stream("/samples", sensor="mode")["sensors"] == {
+        "mode": {"t": [0, 7], "v": ["idle", "run"]}
+    }
 
 
 def test_adding_a_sensor_keeps_what_was_learned(rig):
@@ -39,7 +61,7 @@ def test_adding_a_sensor_keeps_what_was_learned(rig):
         ({"sensors": SETUP["sensors"] | {"heat": {"period": 2}}}, "sensors.heat.period"),
         ({"sensors": SETUP["sensors"] | {"flow": {"period": 0.1, "unit": "m3/h"}}}, "sensors.flow.unit"),
         ({"sensors": {"heat": {"period": 1}}}, "'flow'"),
-        ({}, "'flow'"),
+        ({"sensors": SETUP["sensors"] | {"heat": {"kind": "counter"}}}, "sensors.heat.kind"),
     ],
 )
 def test_a_conflicting_body_changes_nothing(rig, body, field):
@@ -53,7 +75,8 @@ def test_a_conflicting_body_changes_nothing(rig, body, field):
     [
         ({"sensors": {"flow": {"period": 0}}}, "sensors.flow.period"),
         ({"sensors": {"flow": {"period": 1e-12}}}, "period"),
-        ({"sensors": {"flow": {}}}, "sensors.flow.period"),
+        ({"sensors": {"flow": {}}}, "sensors.flow"),
+        ({"false_alarms": 2}, "false_alarms"),
         (SETUP | {"windows": 2}, "windows"),
         (SETUP | {"window": 1e9, "hop": 0.001}, "hop"),
         ({"sensors": {f"s{n}": {"period": 1} for n in range(513)}}, "sensors"),
@@ -89,7 +112,7 @@ def test_a_deleted_model_is_gone_and_its_name_starts_afresh(rig):
         "50%25 +?#",
         "насос 泵 🛠",
         "x'); DROP TABLE models;--",
-        "a\0\n",
+        "a\0\nb",
     ],
 )
 def test_names_are_free_text(http, model, name):
@@ -116,12 +139,12 @@ def test_an_export_opens_in_the_library_and_predicts_alike_elsewhere(rig, model)
     assert copy.send(0, 10, "leak") == rig.send(0, 10, "leak")
 
 
-def test_an_import_rolls_back_the_learner_and_keeps_the_streams(rig):
+def test_an_import_keeps_the_streams_and_their_labels_go_on_teaching(rig):
     backup = rig.teach().http.get(f"{rig.path}/export").content
     rig.send(0, 20, "jam")
     later = rig.label(0, 20, "jam")
     summary = ok(rig.http.post(f"{rig.path}/import", content=backup))
-    assert (summary["learned"], summary["streams"]) == (60, 2)
+    assert (summary["learned"], summary["streams"]) == (70, 2)
     assert len(rig.get_stream("/predictions")["predictions"]) == 10
     rig.unlabel(later)
     assert rig.class_counts() == {"normal": 30, "leak": 30}

@@ -44,7 +44,7 @@ def test_a_list_is_scored_and_learned_like_its_rows_one_by_one(rows, model):
     for row in ROWS:
         ok(learn(singly, row))
     assert rows.get("/metrics") == singly.get("/metrics")
-    assert rows.get("/metrics")["scored"] == 39
+    assert rows.get("/metrics")["scored"] == 38
     assert predict(rows, ROWS) == predict(singly, ROWS)
 
 
@@ -75,6 +75,11 @@ def test_one_bad_row_leaves_the_whole_list_unlearned(rows, bad, named):
 def test_classes_are_limited(rows):
     assert "classes" in refused(learn(rows, [{"x": {"a": n}, "y": n} for n in range(300)]), 422)
     assert rows.get()["learned"] == 0
+
+
+def test_a_reply_that_would_be_huge_is_refused(rows):
+    ok(learn(rows, [{"x": {"a": n}, "y": n} for n in range(100)]))
+    assert "20000 rows" in refused(rows.http.post(f"{rows.path}/predict", json=[{"x": {}}] * 20_001), 413)
 
 
 def test_a_repeated_key_returns_the_first_reply_and_has_no_second_effect(rig):

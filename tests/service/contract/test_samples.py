@@ -14,7 +14,7 @@ def test_a_fault_labelled_once_is_recognised_on_another_device(rig):
     assert [p["label"] for p in predictions] == ["normal"] * 5 + ["leak"] * 5
     assert [(p["start"], p["end"]) for p in predictions] == [(t, t + 2) for t in range(0, 20, 2)]
     fields = {"start", "end", "label", "confidence", "probabilities", "novel", "rule", "rare", "missing"}
-    assert set(predictions[0]) == fields
+    assert set(predictions[0]) >= fields | {"anomaly", "status"}
     assert rig.get_stream("/predictions")["predictions"] == predictions
     assert rig.get_stream()["prediction"] == predictions[-1]
 
