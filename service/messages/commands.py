@@ -209,6 +209,7 @@ class AddLabel(Write):
     end: float | None
     label: Label
     note: str | None = None
+    wait: bool = True
 
 
 @dataclass

@@ -1,6 +1,8 @@
 """Applying retention to a model, and clearing away a deleted one, in steps between which requests go on."""
 
+import ctypes
 import logging
+import platform
 import time
 from functools import partial
 
@@ -15,6 +17,7 @@ from service.store.retention import KINDS, SAMPLE_KIND, STEP_BYTES, STEP_ROWS, W
 from service.store.schema import MODELS, REPLIES, TABLES
 from stream_fmm.backfill import CONTEXT_WINDOWS
 from stream_fmm.labels import Range, untils
+from stream_fmm.pipeline import Pipeline
 
 _log = logging.getLogger(__name__)
 
@@ -55,10 +58,12 @@ async def expire(resources: Resources, writer: ModelWriter) -> None:
     ):
         await resources.work(retention.count, kind, written[kind])
         while rows := await resources.work(retention.surplus, kind, limit, time.time() - days * _DAY):
+            if resources.stopping:
+                return
             if rows[-1].position >= state.saved_positions[kind]:
                 await snapshots.save_streams(resources, writer)
             await writer.in_turn(partial(pass_over, kind, rows))
-    while retention.held_bytes > (limit := settings.labelled_bytes):
+    while retention.held_bytes > (limit := settings.labelled_bytes) and not resources.stopping:
         deleted = {own.id for own in list(state.pipeline.logbook.ranges.values()) if own.deleted}
         kind, held = await resources.work(retention.held_surplus, limit, deleted)
         await writer.in_turn(partial(let_go, kind, held))
@@ -94,7 +99,10 @@ class _Holders:
 
 
 def remove_model(change: Change, state: ModelState) -> None:
-    """A large model is only marked as deleted here, so that its rows hold up no other model's commit."""
+    """Its large tables are left to `purge`, so that they hold up no other model's commit."""
+    state.pipeline = Pipeline(eager=False)
+    state.timers.clear()
+    state.unsaved.clear()
     state.exists, state.counters.deleted = False, 1
     for table in TABLES:
         if table not in (*_LARGE_TABLES, MODELS):
@@ -113,3 +121,7 @@ async def purge(resources: Resources, state: ModelState) -> None:
     last = Change(state.id)
     last.remove(MODELS)
     await resources.committer.submit(Channel(), last)
+    if platform.libc_ver()[0] == "glibc":
+        await resources.work(
+            ctypes.CDLL(None).malloc_trim, 0
+        )  # It keeps what threads have freed until asked.

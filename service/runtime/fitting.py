@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from contextlib import suppress
 from functools import partial
@@ -16,8 +17,9 @@ from stream_fmm.results import Rule
 
 _log = logging.getLogger(__name__)
 
-_REST_PER_SECOND = 9
-"""While samples keep coming during fits, those that open labels call for get a tenth of the time."""
+_FITTING_SHARE = 0.1
+"""Of the time, for the fits that open labels call for, once they are more than samples can wait for."""
+_PATIENCE_SECONDS = 20.0
 _RETRY_SECONDS = 5.0
 
 
@@ -28,11 +30,12 @@ class Abandoned(Unavailable):
 class Fitter:
     """Runs one refit at a time. All the changes that come during one are taken in by the next.
 
-    `crowded` says that samples came during the last fit. They then do not wait for the fits that they call for.
+    A fit is `crowded` if samples came during it. After one, or after much waiting, samples no longer wait for the
+    fits that they call for.
     """
 
     def __init__(self, resources: Resources, state: ModelState, in_turn: InTurn) -> None:
-        self.crowded = False
+        self._crowded, self._patient_from = False, -math.inf
         self._resources, self._state, self._in_turn = resources, state, in_turn
         self._task: asyncio.Task[None] | None = None
         self._current, self._next, self._awaited = asyncio.Event(), asyncio.Event(), asyncio.Event()
@@ -51,6 +54,13 @@ class Fitter:
         with suppress(TimeoutError):
             async with asyncio.timeout(self._resources.settings.fit_wait_seconds):
                 await (self._next if stale else self._current).wait()
+
+    async def wait_if_quiet(self) -> None:
+        """A lone sender thereby gets the same answers however fast it sends."""
+        if not self._crowded and (now := time.monotonic()) >= self._patient_from:
+            await self.wait()
+            earliest = max(self._patient_from, now - _PATIENCE_SECONDS / _FITTING_SHARE)
+            self._patient_from = earliest + (time.monotonic() - now) / _FITTING_SHARE
 
     def close(self) -> None:
         self._closed = True
@@ -89,8 +99,8 @@ class Fitter:
         finally:
             state.progress.pop("fit", None)
             self._current.set()
-        self.crowded = position != state.counters.sample_position
-        return _REST_PER_SECOND * seconds if self.crowded else 0.0
+        self._crowded = position != state.counters.sample_position
+        return seconds / _FITTING_SHARE if self._crowded else 0.0
 
     async def _begin(self, turn: Turn) -> tuple[Pipeline, Refit]:
         state = turn.state

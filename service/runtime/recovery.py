@@ -84,7 +84,10 @@ def _load_snapshots(state: ModelState) -> dict[int, int]:
         if label.stream not in streams:  # Its snapshot is damaged, but its labels and windows can be kept.
             ends = history.ends(label.stream, -math.inf, math.inf)
             replaced = any(own.name == name and not own.deletions for own in streams.values())
-            streams[label.stream] = Stream(label.stream, name, int(replaced), windows=len(ends))
+            stream = streams[label.stream] = Stream(label.stream, name, int(replaced))
+            if len(ends):
+                stream.count(ends, ends.item(0) - shared["model"]["setup"]["window"])
+                stream.reached = stream.last_end = ends.item(-1)
     options = {"alarm_windows": state.settings.alarm_windows, "eager": False}
     ranges = [label for label, _ in named]
     state.pipeline = Pipeline.restore(shared, streams.values(), ranges, history, **options)

@@ -89,10 +89,10 @@ class Resources:
 class Turn:
     """A handler checks first and changes afterwards. If it fails in between, the model is loaded again.
 
-    A handler sets `teaches` if its reply is to wait for the fit, which happens after the turn.
+    A handler sets `waits` to say whether its reply is to wait for the fit, which happens after the turn.
     """
 
-    __slots__ = ("_channel", "change", "now", "resources", "settings", "state", "teaches")
+    __slots__ = ("_channel", "change", "now", "resources", "settings", "state", "waits")
 
     def __init__(self, resources: Resources, state: ModelState, channel: Channel) -> None:
         self.resources = resources
@@ -100,7 +100,7 @@ class Turn:
         self.state = state
         self.change = state.history.change = Change(state.id)
         self.now = time.time()
-        self.teaches = False
+        self.waits: bool | None = None
         self._channel = channel
 
     async def run[Value](self, big: bool, function: Callable[..., Value], *arguments: Any) -> Value:

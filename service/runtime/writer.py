@@ -97,21 +97,21 @@ class ModelWriter:
         committer = self._resources.committer
         try:
             async with self._lock:
-                result, committed, teaches = await self._take_turn(command, retry)
+                result, committed, wait = await self._take_turn(command, retry)
         except StreamFMMError as error:
             if not isinstance(error, Spent):
                 await committer.synced(self._channel)
             raise
         await (committed or committer.synced(self._channel))
-        if teaches:
-            await self.fitter.wait()
+        if wait:
+            await wait()
         if isinstance(result, Then):
             return await self._run(result.command, retry)
         return await self._resources.work(result.finish) if isinstance(result, Later) else result
 
     async def _take_turn(
         self, command: Command[Any], retry: Retry | None
-    ) -> tuple[Any, asyncio.Future[None] | None, bool]:
+    ) -> tuple[Any, asyncio.Future[None] | None, Callable[[], Awaitable[None]] | None]:
         state = self.state
         if self.spent:
             raise Spent(f"model {state.name!r} is being loaded again: send the request again")
@@ -120,7 +120,6 @@ class ModelWriter:
         turn, was_stale = Turn(self._resources, state, self._channel), state.pipeline.stale
         try:
             result = await HANDLERS[type(command)](turn, command)
-            teaches = turn.teaches or isinstance(result, Then)
             if retry is not None and isinstance(result, bytes):
                 kept = self._resources.settings.idempotency_bytes
                 records.add_reply(turn.change, state.counters, *retry, result, kept)
@@ -132,15 +131,17 @@ class ModelWriter:
             raise
         finally:
             state.history.change = None
+        wait = self.fitter.wait if turn.waits or isinstance(result, Then) else None
         if not state.exists:
             self._retire()
         elif state.pipeline.stale:
             self.fitter.start()
-            teaches |= not (was_stale or self.fitter.crowded or isinstance(command, Chore))
+            if not (wait or was_stale or turn.waits is False or isinstance(command, Chore)):
+                wait = self.fitter.wait_if_quiet
         if not turn.change:
-            return result, None, teaches
+            return result, None, wait
         state.save_counters(turn.change)
-        return result, self._resources.committer.submit(self._channel, turn.change), teaches
+        return result, self._resources.committer.submit(self._channel, turn.change), wait
 
     def _retire(self) -> None:
         self._retired = True

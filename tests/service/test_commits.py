@@ -18,6 +18,7 @@ from service.settings import Settings
 from service.store.sqlite import SQLiteDatabase
 from stream_fmm import Model
 from stream_fmm.fit import Fit
+from stream_fmm.rows import RowLearner
 
 LEARN = commands.Learn([{"a": 1.0}], ["ok"])
 
@@ -83,7 +84,9 @@ async def when_available(call):
             await asyncio.sleep(0.05)
 
 
-def test_nothing_is_shown_before_it_is_synced_and_waiting_changes_share_a_commit(with_hub):
+def test_nothing_is_shown_before_it_is_synced_and_waiting_changes_share_a_commit(with_hub, monkeypatch):
+    monkeypatch.setattr(RowLearner, "refit_due", lambda *arguments: False)
+
     async def scenario(hub, database):
         first, before = await database.hold(hub.call("m", LEARN)), database.writes
         waiting = await started(*(hub.call("m", LEARN) for _ in range(20)), learned(hub))
@@ -133,12 +136,13 @@ def test_sensors_do_not_time_out_while_their_samples_are_refused(with_hub, monke
 
 
 def test_a_command_that_fails_halfway_leaves_no_trace(with_hub, monkeypatch):
-    real = Model.learn
+    real = RowLearner.learn
 
     def fail_on_bad(model, rows, labels, *more):
-        real(model, rows, labels, *more)
-        if labels == ["bad"]:
+        learned = real(model, rows, labels, *more)
+        if "bad" in labels:
             raise MemoryError
+        return learned
 
     async def scenario(hub, database):
         await hub.call("m", LEARN)
@@ -146,7 +150,7 @@ def test_a_command_that_fails_halfway_leaves_no_trace(with_hub, monkeypatch):
             await hub.call("m", commands.Learn([{"a": 1.0}, {"a": 2.0}], ["ok", "bad"]))
         assert await learned(hub) == 1
 
-    monkeypatch.setattr(Model, "learn", fail_on_bad)
+    monkeypatch.setattr(RowLearner, "learn", fail_on_bad)
     with_hub(scenario)
 
 

@@ -53,7 +53,8 @@ def refusal(error: StreamFMMError) -> Response:
     if isinstance(error, SplitError):
         return problem(422, str(error), code="too_large")
     detail = error.detail if isinstance(error, Invalid) else None
-    return problem(error.status if isinstance(error, Refusal) else 422, str(error), detail)
+    status = error.status if isinstance(error, Refusal) else 404 if isinstance(error, NotFoundError) else 422
+    return problem(status, str(error), detail)
 
 
 def problem(

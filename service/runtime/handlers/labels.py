@@ -65,6 +65,7 @@ async def edit_label(turn: Turn, number: int, **fields: Any) -> Relabelled:
 @handles(commands.AddLabel)
 async def post_label(turn: Turn, command: commands.AddLabel) -> bytes:
     done = await add_label(turn, command.stream, command.start, command.end, command.label, command.note)
+    turn.waits = command.wait
     return _reply(turn.state, done)
 
 
@@ -94,7 +95,7 @@ async def _relabel(turn: Turn, change: Callable[[], Relabelled]) -> Relabelled:
             state.save_part(turn.change, STREAM_PART)
         return done
 
-    turn.teaches = True
+    turn.waits = True
     return await turn.read(apply)
 
 

@@ -32,7 +32,8 @@ def test_the_healthy_classes_and_the_budget_change_alone_and_at_once(rig):
 def test_auto_takes_sensors_from_the_samples_and_finds_earlier_labels(http, model):
     rig = Rig(http, model).create({"sensors": "auto"})
     rig.label(0, 10, "normal")
-    rig.post(readings(0, 20) | {"mode": {"t": [0, 7], "v": ["idle", "run"]}}, complete_until=20)
+    rig.post(readings(0, 20) | {"mode": {"t": [0, 7], "v": ["idle", "run"]}})
+    rig.send(20, 30)
     summary = rig.get()
     assert [summary["sensors"][name]["period"] for name in ("flow", "heat")] == pytest.approx([0.1, 1])
     assert (summary["sensors"]["mode"]["kind"], summary["learned"]) == ("state", 10 / summary["hop"])

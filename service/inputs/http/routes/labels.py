@@ -30,10 +30,13 @@ _parse_class = Parser(ClassBody)
 
 
 @router.post(_LABELS, response_model=LabelReply, openapi_extra=_LABEL_BODY)
-async def post_label(call: ThisCall, model: ModelName, stream: StreamName) -> Response:
-    """Learn the windows wholly inside a range: the stored ones now, and later ones as they close."""
+async def post_label(call: ThisCall, model: ModelName, stream: StreamName, wait: bool = True) -> Response:
+    """Learn the windows wholly inside a range: the stored ones now, and later ones as they close.
+
+    The reply waits for the new model. With many labels to send, give all but the last `wait=false`.
+    """
     body = await call.parse(_parse_label)
-    command = commands.AddLabel(stream, body["start"], body.get("end"), body["label"], body.get("note"))
+    command = commands.AddLabel(stream, body["start"], body.get("end"), body["label"], body.get("note"), wait)
     return await call.answer(model, command)
 
 
