@@ -1,12 +1,16 @@
 import socket
+from datetime import timedelta
 from types import SimpleNamespace
 
 import httpx
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
 import stream_fmm.client.connection
 from stream_fmm.client import Client, ClientError
+from tests.service.waiting import eventually
 
 
 class LosesReplies(httpx.HTTPTransport):
@@ -27,7 +31,9 @@ class LosesReplies(httpx.HTTPTransport):
 def pauses(monkeypatch):
     pauses = []
     monkeypatch.setattr(
-        stream_fmm.client.connection, "time", SimpleNamespace(monotonic=lambda: sum(pauses), sleep=pauses.append)
+        stream_fmm.client.connection,
+        "time",
+        SimpleNamespace(monotonic=lambda: sum(pauses), sleep=pauses.append),
     )
     return pauses
 
@@ -104,3 +110,64 @@ def test_a_local_server_is_never_reached_through_a_proxy(url, model, monkeypatch
             monkeypatch.delenv(name, raising=False)
         with Client(url, retry_seconds=0) as client:
             assert client.create_model(model)["name"] == model
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_frames_and_datetimes_go_in_and_frames_come_out(url, model, library):
+    times = pd.date_range("2025-03-14 09:00", periods=60, freq="s", tz="Europe/Oslo")
+    frame = pd.DataFrame({"flow": np.arange(60.0), "mode": ["RUN", "STOP"] * 30}, times.rename("time"))
+    with Client(url) as client:
+        client.create_model(model, {"flow": 1, "mode": {"kind": "state"}}, window=timedelta(seconds=10))
+        data = frame if library == "pandas" else pl.from_pandas(frame.reset_index())
+        reply = client.send(model, "a", data, complete_until="2025-03-14T08:01Z")
+        assert (reply["accepted"], len(reply["predictions"].to_polars())) == (120, 6)
+        ranges = pd.DataFrame({"start": [times[0]], "end": [times[30]], "label": ["normal"]})
+        assert [label["windows"] for label in client.label_ranges(model, ranges, "a")] == [3]
+        answers = getattr(client.predictions(model, "a", start=times[10]), f"to_{library}")("Europe/Oslo")
+        assert list(answers["start"]) == list(times[10::10])
+        assert client.predictions(model, "a").to_pandas(None)["start"][0] == times[0].timestamp()
+        assert client.send(model, "a", client.samples(model, "a"))["duplicates"] == 120
+
+
+def test_more_than_a_request_may_hold_goes_in_parts(start_server):
+    with Client(start_server(max_samples=150, max_windows=20).url) as client:
+        client.create_model("m", {"fast": 0.1, "slow": 1}, window=1)
+        reply = client.send(
+            "m", "a", {"fast": (0, np.ones(1000)), "slow": (np.arange(100), np.ones(100))}, 100
+        )
+        assert (reply["accepted"], reply["late"], reply["duplicates"]) == (1100, 0, 0)
+        assert [(one["end"], one["missing"]) for one in reply["predictions"]] == [
+            (t, []) for t in range(1, 101)
+        ]
+        assert client.send("m", "b", {"slow": (0, np.ones(100)), "fast": (0, [1])}, 100)["accepted"] == 101
+        with pytest.raises(ClientError, match="split"):
+            client.send("m", "c", {"fast": (np.zeros(200), np.ones(200))})
+
+
+def test_labels_classes_and_rebuilds(url, model):
+    with Client(url) as client:
+        client.create_model(model, {"flow": 1}, window=2)
+        client.send(model, "a", {"flow": (0, np.arange(40) % 5)}, 40)
+        first = client.label(model, "a", 0, 20, "leek", note="by ear")["id"]
+        assert client.edit_label(model, "a", first, end=np.datetime64(40, "s"))["end"] == 40
+        client.delete_label(model, "a", first)
+        assert client.restore_label(model, "a", first)["windows"] == 20
+        client.rename_class(model, "leek", "leak")
+        assert client.labels(model).to_polars()["label", "note"].rows() == [("leak", "by ear")]
+        assert client.explain(model, "a", 40)["explanation"]["label"] == "leak"
+        client.create_model(model, window=4, rebuild=True)
+        eventually(lambda: client.model(model)["rebuilding"] is None)
+        assert client.model(model)["learned"] == 10
+        client.delete_stream(model, "a")
+        assert list(client.streams(model)) == []
+
+
+def test_rows_may_be_a_frame_with_unlabelled_ones(url, model):
+    rows = pd.DataFrame({"a": [0.0, 5.0, 9.0], "b": [1, 1, 1]})
+    with Client(url) as client:
+        client.create_model(model)
+        assert client.learn(model, rows, pd.Series(["low", None, "high"])) == 2
+        assert client.predict(model, pl.from_pandas(rows)).to_pandas()["label"][[0, 2]].tolist() == [
+            "low",
+            "high",
+        ]

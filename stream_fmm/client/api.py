@@ -42,17 +42,18 @@ class Client(Connection):
         normal: Sequence[Label] | None = None,
         false_alarms: float | None = None,
         rebuild: bool = False,
-        **query: Any,
+        discard: bool = False,
     ) -> replies.ModelSummary:
         """Create or change a model. A sensor is its period, or `{"period": ..., "unit": ..., "kind": ...}`.
 
         `rebuild` accepts another window, hop, period or kind, and relearns from the samples that are kept.
+        It is refused if something taught has none left, unless `discard` lets that go.
         """
         if isinstance(sensors, Mapping):
             sensors = {n: s if isinstance(s, Mapping) else {"period": seconds(s)} for n, s in sensors.items()}
         lengths = {"window": seconds(window), "hop": seconds(hop), "max_wait": seconds(max_wait)}
         body = given(sensors=sensors or None, normal=normal, false_alarms=false_alarms, **lengths)
-        reply = self._json("PUT", _path(model), body, rebuild=rebuild or None, **query)
+        reply = self._json("PUT", _path(model), body, rebuild=rebuild or None, discard=discard or None)
         return cast(replies.ModelSummary, reply)
 
     def model(self, model: str) -> replies.ModelSummary:
@@ -119,6 +120,18 @@ class Client(Connection):
 
     def delete_stream(self, model: str, stream: str) -> None:
         self._request("DELETE", _path(model, "streams", stream))
+
+    def samples(self, model: str, stream: str, start: Time | None = None, end: Time | None = None) -> Any:
+        """The raw samples that are kept, as a polars frame of `time`, `sensor` and `value`."""
+        import polars as pl
+
+        path, pages = _path(model, "streams", stream, "samples"), list[pl.DataFrame]()
+        query = {"start": seconds(start), "end": seconds(end), "format": "parquet"}
+        while not pages or query["after"]:
+            response = self._request("GET", path, **query)
+            pages.append(pl.read_parquet(response.content))
+            query["after"] = response.headers.get("X-Next")
+        return pl.concat(pages, how="vertical_relaxed")
 
     def predictions(
         self, model: str, stream: str, start: Time | None = None, end: Time | None = None

@@ -1,11 +1,15 @@
 """The official client against a real server."""
 
+import subprocess
+import sys
+
 import pytest
 from influxdb_client import InfluxDBClient, Point
 from influxdb_client.client.write_api import SYNCHRONOUS
 from influxdb_client.rest import ApiException
 
 from stream_fmm.client import Client
+from tests.servers import connect
 
 START = 1_700_000_000
 SENSORS = {"flow rate": 1, "a,b=c": 1, "open": 1}
@@ -62,3 +66,33 @@ def test_the_token_is_checked(start_server, model):
             write(url, model, "m,host=a open=1", token="wrong")
         write(url, model, "m,host=a open=1", token="a-long-enough-test-token")
         assert client.stream(model, "a")["sensors"]["open"]["accepted"] == 1
+        for credentials in (
+            {"auth": ("anyone", "a-long-enough-test-token")},
+            {"params": {"p": "a-long-enough-test-token"}},
+        ):
+            with connect(url, **credentials) as http:
+                assert http.post("/write", params={"db": model}, content="m open=1").status_code == 204
+                assert http.get("/v1/models").status_code == 401
+
+
+def test_replay_and_live_writes_name_streams_and_sensors_alike(url, http, model, tmp_path):
+    def lines(seconds):
+        return [
+            line.format(START + second, second % 7 + 0.5)
+            for second in seconds
+            for line in (
+                "inlet,device_id=7,site=n value={1} {0}",
+                "pump,stream=p,site=n flow={1},heat=2{1} {0}",
+            )
+        ]
+
+    (file := tmp_path / "export.lp").write_text("\n".join(lines(range(60))))
+    command = [sys.executable, "-m", "service.cli", "replay", file, "--url", url, "--model", model]
+    subprocess.run(command, check=True, capture_output=True)
+    with Client(url) as client:
+        client.create_model(f"{model} live", "auto")
+        for name in (model, f"{model} live"):
+            write(url, name, lines(range(60, 120)), write_precision="s")
+            assert set(client.model(name)["sensors"]) == {"inlet", "pump.flow", "pump.heat"}
+            assert [stream["name"] for stream in client.streams(name)] == ["7,n", "p"]
+        assert client.stream(model, "p")["sensors"]["pump.flow"]["accepted"] == 120
