@@ -50,10 +50,9 @@ def peer_server(path, learner):
 
 
 def settle(read_model):
-    """Wait until a model's work in the background is done, and return its summary."""
-    while any((summary := read_model()).get(work) is not None for work in ("rebuilding", "refitting")):
+    """Wait until a model's work in the background is done."""
+    while read_model().get("rebuilding") is not None:
         time.sleep(0.01)
-    return summary
 
 
 class Target:

@@ -59,6 +59,9 @@ class Pool:
         for link in self._links:
             link.check()
 
+    def begin_stop(self) -> None:
+        """The owners outlive a front end."""
+
     async def close(self) -> None:
         """The owners go on, for the other front ends."""
         self._node_check.cancel()

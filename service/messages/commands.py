@@ -61,6 +61,9 @@ class Owner(Protocol):
     async def check(self) -> None:
         """Raise `Unavailable` unless writes can be accepted."""
 
+    def begin_stop(self) -> None:
+        """Keep no reply waiting for long work from now on."""
+
     async def close(self) -> None:
         """Finish what was accepted, and let go of the store."""
 

@@ -4,6 +4,8 @@ import json
 import os
 import random
 import resource
+import subprocess
+import sys
 from contextlib import suppress
 
 import numpy as np
@@ -125,3 +127,13 @@ def test_a_damaged_body_is_read_or_refused_in_little_memory(parse, body):
         with suppress(StreamFMMError):
             parse(damaged(body, chance))
     assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 100_000
+
+
+def test_reading_arrow_imports_no_pandas():
+    code = "import sys, service.inputs.http.decoding as d\n"
+    code += "d.decode_samples(sys.stdin.buffer.read()); print(*sys.modules)"
+    for body in (sending.to_arrow(sending.read(SENSORS)), from_polars()):
+        modules = subprocess.run(
+            [sys.executable, "-c", code], input=body, capture_output=True, check=True
+        ).stdout
+        assert b"pandas" not in modules.split()

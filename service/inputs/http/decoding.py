@@ -1,6 +1,7 @@
 """A body of samples, in JSON or Arrow, as the plain values that its schema checks. Numbers come as arrays."""
 
 import struct
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any
@@ -13,6 +14,7 @@ from pydantic_core import from_json
 from service.inputs.http.call import MOST_VALUES, check_value_count
 from service.messages.errors import Refusal, TooLarge
 from service.schemas.samples import MOST_SENSORS_SENT
+from stream_fmm.arrays import Floats, Ints
 from stream_fmm.frames import seconds
 
 _ARROW_MARK = b"\xff\xff\xff\xff"
@@ -20,7 +22,9 @@ _COLUMN_DEPTH = 3
 _ITEMS_AT_ONCE = 20_000
 _VIEW = pa.string_view().id
 _TEXT = {pa.string().id, pa.large_string().id, _VIEW}
-_NUMBERS = {pa.from_numpy_dtype(np.dtype(code)).id for code in (*"bhiqBHIQefd", "M8[s]")}
+_NUMBERS = {pa.from_numpy_dtype(np.dtype(code)).id: code for code in "bhiqBHIQefd"} | {
+    pa.timestamp("s").id: ""
+}
 _MOST_GROWTH = 8
 _COLUMNS = {"sensor", "t", "t0", "v", "text"}
 # Positions of fields in Arrow's Message.fbs.
@@ -124,13 +128,28 @@ def _cells(name: str, column: pa.Array) -> list[Any]:
         if lengths.sum() > _MOST_GROWTH * items.get_total_buffer_size():
             raise Refusal(f"{name}: it repeats long texts; write them as plain strings")
     column.validate(full=True)
-    values = items.to_numpy(zero_copy_only=False)
-    if not text:
-        values = seconds(values) if values.dtype.kind == "M" else np.asarray(values, np.float64)
+    # `to_numpy` would import pandas where that is installed, which would hold up the server for a second.
+    values = np.array(items.to_pylist(), object) if text else _numbers(items)
     cells: list[Any] = (
-        [values[a:b] for a, b in pairwise(column.offsets.to_numpy().tolist())] if nested else values.tolist()
+        [values[a:b] for a, b in pairwise(column.offsets.to_pylist())] if nested else values.tolist()
     )
-    if column.null_count:
-        valid = column.is_valid().to_pylist()
-        return [cell if present else None for cell, present in zip(cells, valid, strict=True)]
+    for row in _nulls(column):
+        cells[row] = None
     return cells
+
+
+def _numbers(array: pa.Array) -> Floats:
+    kind = array.type
+    numbers = np.frombuffer(array.buffers()[1] or b"", _NUMBERS[kind.id] or f"M8[{kind.unit}]", len(array))
+    with np.errstate(all="ignore"):  # Any bits may come, signalling NaNs among them.
+        floats: Floats = seconds(numbers) if numbers.dtype.kind == "M" else numbers.astype(np.float64)
+    if array.null_count:
+        floats[_nulls(array)] = np.nan
+    return floats
+
+
+def _nulls(array: pa.Array) -> Sequence[int] | Ints:
+    if not array.null_count:
+        return ()
+    valid = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), count=len(array), bitorder="little")
+    return np.flatnonzero(valid == 0)

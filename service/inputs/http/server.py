@@ -36,7 +36,7 @@ async def serve_http(front: Front, access: Access, listener: socket.socket) -> N
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
-    server, timeouts = _Server(config, front.closing), asyncio.create_task(connections.time_out())
+    server, timeouts = _Server(config, front), asyncio.create_task(connections.time_out())
     try:
         await server.serve([listener])
     finally:
@@ -46,11 +46,11 @@ async def serve_http(front: Front, access: Access, listener: socket.socket) -> N
 
 
 class _Server(uvicorn.Server):
-    """Says where it listens, and ends the event streams, which would otherwise hold up a stop."""
+    """Says where it listens, and ends what would hold up a stop: event streams, and waits for a fit."""
 
-    def __init__(self, config: uvicorn.Config, closing: asyncio.Event) -> None:
+    def __init__(self, config: uvicorn.Config, front: Front) -> None:
         super().__init__(config)
-        self._closing = closing
+        self._front = front
         # Uvicorn raises the signal again once it has drained. That must not end the process yet.
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self.handle_exit)
@@ -63,5 +63,6 @@ class _Server(uvicorn.Server):
             print(f"Listening on http://{f'[{host}]' if ':' in host else host}:{port}", flush=True)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._closing.set()
+        self._front.closing.set()
+        self._front.owner.begin_stop()
         await super().shutdown(sockets)
