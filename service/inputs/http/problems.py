@@ -9,7 +9,7 @@ from pydantic_core import to_json
 from starlette.responses import Response
 
 from service.messages.errors import Refusal
-from stream_fmm.errors import SplitError, StreamFMMError
+from stream_fmm.errors import NotFoundError, SplitError, StreamFMMError
 from stream_fmm.replies import FieldProblem, Problem
 
 _FAULTS_SHOWN = 10
