@@ -1,8 +1,17 @@
 # `docker compose up -d` starts the service. Its first start writes a random token into the volume:
 #   docker compose exec stream-fmm cat /data/token
 #
+# `docker compose --profile broker up -d` adds an MQTT broker: see docs/mqtt.md.
 # `docker compose up -d front` starts the cluster profile, on port 8001: see docs/cluster.md.
 name: stream-fmm
+
+# A variable with no value here is passed on only if it is set, in the shell or in `.env`.
+x-settings: &settings
+  STREAM_FMM_TOKEN:
+  STREAM_FMM_MQTT_URL: ${STREAM_FMM_MQTT_URL:-${BROKER_PASSWORD:+mqtt://stream-fmm:${BROKER_PASSWORD:-}@broker}}
+  STREAM_FMM_MQTT_TOPICS:
+  STREAM_FMM_NOTIFY:
+  STREAM_FMM_PUBLIC_URL:
 
 x-cluster-image: &cluster-image
   profiles: [cluster]
@@ -37,13 +46,33 @@ services:
     ports:
       # Only this machine can connect, unless STREAM_FMM_PUBLISH names another address, such as 0.0.0.0:8000.
       - "${STREAM_FMM_PUBLISH:-127.0.0.1:8000}:8000"
-    environment:
-      # Passed on only if set, and then used in place of the generated token.
-      - STREAM_FMM_TOKEN
+    environment: *settings
     volumes:
       - data:/data
     restart: unless-stopped
     stop_grace_period: 30s
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+
+  broker:
+    profiles: [broker]
+    image: eclipse-mosquitto:2
+    user: mosquitto
+    entrypoint: [sh, -ec]
+    command:
+      - |
+        umask 077
+        echo "stream-fmm:$${BROKER_PASSWORD:?set it in .env}" >/mosquitto/data/passwords
+        mosquitto_passwd -U /mosquitto/data/passwords
+        exec mosquitto -c /mosquitto/config/mosquitto.conf
+    environment:
+      BROKER_PASSWORD:
+    ports:
+      - "${BROKER_PUBLISH:-127.0.0.1:1883}:1883"
+    volumes:
+      - ./deploy/mosquitto.conf:/mosquitto/config/mosquitto.conf:ro
+      - broker:/mosquitto/data
+    restart: unless-stopped
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
 
@@ -63,13 +92,13 @@ services:
 
   postgres:
     profiles: [cluster]
-    image: postgres:15
+    image: postgres:18
     environment:
       POSTGRES_USER: stream_fmm
       POSTGRES_PASSWORD_FILE: /secrets/password
     networks: [cluster]
     volumes:
-      - postgres:/var/lib/postgresql/data
+      - postgres:/var/lib/postgresql
       - secrets:/secrets:ro
     healthcheck:
       test: [CMD, pg_isready, --host=127.0.0.1, --username=stream_fmm]
@@ -117,8 +146,7 @@ services:
         ray start --address=head:6379 --num-cpus=0 --object-store-memory=600000000
         exec stream-fmm serve --ray head:6379 --database postgresql://stream_fmm@postgres/stream_fmm
     environment:
-      <<: *ray-environment
-      STREAM_FMM_TOKEN:
+      <<: [*ray-environment, *settings]
       STREAM_FMM_OWNERS:
     networks: [cluster, default]
     ports:
@@ -141,6 +169,7 @@ configs:
         type: local
 
 volumes:
+  broker:
   data:
   postgres:
   secrets:

@@ -1,7 +1,7 @@
-"""The same service on Ray and PostgreSQL. Only this package needs the `cluster` extra.
+"""The same service on Ray and PostgreSQL. It needs the `cluster` extra.
 
-A command goes from a front end's `pool`, over a `link`, to the `actor` that owns its model. The actor runs
-the same hub as a single process does, on the `postgres` database.
+A command goes from a front end's `pool`, over a `link`, to the actor that owns its model. That actor,
+`service.process.owner`, runs the same hub as a single process does, on the `postgres` database.
 """
 
 from importlib.util import find_spec

@@ -32,7 +32,7 @@ _SESSION = (
 
 def connect(address: SecretStr) -> psycopg.Connection[Row]:
     """A connection that takes `$1` placeholders, and commits each statement unless told otherwise."""
-    connection = psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **_parameters(address))
+    connection = psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **parameters(address))
     # One width for all integers, or else each mix of widths would be prepared as another statement.
     connection.adapters.register_dumper(int, Int8BinaryDumper)
     try:
@@ -59,7 +59,7 @@ def store_errors() -> Iterator[None]:
         raise StoreError("PostgreSQL: " + str(error).partition("\n")[0]) from None
 
 
-def _parameters(address: SecretStr) -> dict[str, Any]:
+def parameters(address: SecretStr) -> dict[str, Any]:
     """A misread address is never quoted, because pieces of its password may be anywhere in it."""
     misread = InputError(
         "database: write it as postgresql://user:password@host:5432/name, "

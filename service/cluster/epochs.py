@@ -6,6 +6,8 @@ epoch has been raised. Raising it needs the same row's lock, so a write lands wh
 """
 
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from psycopg import Connection
@@ -17,6 +19,7 @@ from service.store import schema
 from service.store.database import Row, Statement
 
 _CREATION_LOCK = int.from_bytes(b"fmmstore")
+_MIGRATION_LOCK = _CREATION_LOCK + 1
 _TABLES = (
     "CREATE TABLE pool (store TEXT NOT NULL, size BIGINT NOT NULL)",
     "CREATE TABLE owners (slot BIGINT PRIMARY KEY, epoch BIGINT NOT NULL, signed BIGINT NOT NULL,"
@@ -54,6 +57,16 @@ def prepare_store(address: SecretStr) -> str:
         schema.check_version(version)
         [(store,)] = connection.execute("SELECT store FROM pool")
         return str(store)
+
+
+@contextmanager
+def migrating(address: SecretStr) -> Iterator[None]:
+    """Only one owner at a time may open a store of an older format. The others fail, and try again."""
+    with store_errors(), connect(address) as connection:
+        if connection.execute("SELECT pg_try_advisory_lock($1)", (_MIGRATION_LOCK,)).fetchall() != [(True,)]:
+            raise StoreError("another owner is migrating the store")
+        yield
+        _store_uncompressed(connection)
 
 
 def begin_term(connection: Connection[Row], slot: int, size: int) -> Term:
@@ -103,7 +116,11 @@ def _create(connection: Connection[Row]) -> None:
     for sql in _TABLES:
         connection.execute(sql)
     connection.execute("INSERT INTO pool VALUES ($1, 0)", (secrets.token_hex(6),))
-    # Measurements hardly compress, and trying would take most of a commit's time.
+    _store_uncompressed(connection)
+
+
+def _store_uncompressed(connection: Connection[Row]) -> None:
+    """Measurements hardly compress, and trying would take most of a commit's time."""
     for table in schema.TABLES:
         if "data" in table.columns:
             connection.execute(f"ALTER TABLE {table.name} ALTER data SET STORAGE EXTERNAL")

@@ -1,7 +1,7 @@
 """A front end's line to one owner.
 
-The link asks for the owner's pulse all the time. While there is none, requests are refused at once. Those
-already sent are given up once the last pulse is older than the deadline, and their tickets have run out by
+The link asks for the owner's heartbeat all the time. While there is none, requests are refused at once. Those
+already sent are given up once the last heartbeat is older than the deadline, and their tickets have run out by
 then. So a long job on a sound owner takes as long as it needs, and nobody waits long for a lost one.
 """
 
@@ -14,15 +14,15 @@ from typing import Any
 
 from ray.exceptions import RayError, RayTaskError
 
-from service.cluster.messages import Pulse, Request, Ticket, profile
-from service.messages.commands import ModelStatus
+from service.cluster.messages import Heartbeat, Request, Ticket, profile
+from service.messages.commands import Command
 from service.messages.errors import Unavailable
 from service.settings import Settings
 from stream_fmm.errors import InputError
 
 _log = logging.getLogger(__name__)
 
-_PULSE_SECONDS = 0.5
+_HEARTBEAT_SECONDS = 0.5
 _SEARCH_SECONDS = 0.1
 _OUTCOME_UNKNOWN = (
     "the model's owner or its database was lost, and the request may have taken effect: "
@@ -41,7 +41,7 @@ class Link:
         self._deadline = settings.deadline_seconds
         self._loop = asyncio.get_running_loop()
         self._actor: Any = None
-        self._pulse: Pulse | None = None
+        self._heartbeat: Heartbeat | None = None
         self._trouble: str | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._gathered: dict[str, list[tuple[Request, asyncio.Future[Any]]]] = {}
@@ -58,15 +58,14 @@ class Link:
         self._gathered[model].append((request, answer))
         return await self._wait(answer)
 
-    async def models(self) -> list[ModelStatus]:
-        answer: asyncio.Future[list[ModelStatus]] = self._loop.create_future()
-        self._send([answer], lambda statuses: [statuses], "models")
-        statuses: list[ModelStatus] = await self._wait(answer)
-        return statuses
+    async def survey(self, command: Command[Any]) -> Any:
+        answer = self._loop.create_future()
+        self._send([answer], lambda results: [results], "survey", command)
+        return await self._wait(answer)
 
     def check(self) -> None:
         self._ticket()
-        if self._pulse is not None and not self._pulse.can_write:
+        if self._heartbeat is not None and not self._heartbeat.can_write:
             raise Unavailable(f"owner {self._slot} cannot write to the database just now")
 
     def close(self) -> None:
@@ -75,9 +74,9 @@ class Link:
             self._timer.cancel()
 
     def _ticket(self) -> Ticket:
-        if self._pulse is None:
+        if self._heartbeat is None:
             raise Unavailable(f"owner {self._slot} or its database is away: send the request again later")
-        return Ticket(self._pulse.epoch, self._pulse.clock + self._deadline)
+        return Ticket(self._heartbeat.epoch, self._heartbeat.clock + self._deadline)
 
     async def _wait(self, answer: asyncio.Future[Any]) -> Any:
         self._waiting.add(answer)
@@ -105,28 +104,28 @@ class Link:
     async def _watch(self) -> None:
         while True:
             try:
-                sign = await self._ask_for_pulse()
+                sign = await self._ask_for_heartbeat()
             except Exception as error:
                 self._actor = None
                 sign = " ".join(str(error).split()) or type(error).__name__
-            if isinstance(sign, Pulse):
-                self._note_pulse(sign)
+            if isinstance(sign, Heartbeat):
+                self._note_heartbeat(sign)
             else:
                 self._note_trouble(sign)
-            await asyncio.sleep(_PULSE_SECONDS if self._pulse else _SEARCH_SECONDS)
+            await asyncio.sleep(_HEARTBEAT_SECONDS if self._heartbeat else _SEARCH_SECONDS)
 
-    async def _ask_for_pulse(self) -> Pulse | str:
+    async def _ask_for_heartbeat(self) -> Heartbeat | str:
         if self._actor is None:
             actor = await asyncio.to_thread(self._find)
             check_profile(self._profile, await actor.profile.remote())
             self._actor = actor
-        sign: Pulse | str = await self._actor.pulse.remote()
+        sign: Heartbeat | str = await self._actor.heartbeat.remote()
         return sign
 
-    def _note_pulse(self, pulse: Pulse) -> None:
-        if self._pulse is None:
-            _log.info("Owner %d is serving, in epoch %d", self._slot, pulse.epoch)
-        self._pulse, self._trouble = pulse, None
+    def _note_heartbeat(self, heartbeat: Heartbeat) -> None:
+        if self._heartbeat is None:
+            _log.info("Owner %d is serving, in epoch %d", self._slot, heartbeat.epoch)
+        self._heartbeat, self._trouble = heartbeat, None
         self.up.set()
         if self._timer is not None:
             self._timer.cancel()
@@ -135,7 +134,7 @@ class Link:
     def _note_trouble(self, trouble: str) -> None:
         if trouble != self._trouble:
             _log.warning("Owner %d is not serving: %s", self._slot, trouble)
-        self._pulse, self._trouble = None, trouble
+        self._heartbeat, self._trouble = None, trouble
         self.up.clear()
 
     def _give_up(self) -> None:

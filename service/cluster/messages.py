@@ -6,31 +6,15 @@ from typing import Any, NamedTuple
 
 from service.messages.commands import Command, Retry
 from service.settings import Settings
+from service.settings.plant import AlarmSettings
+from service.settings.runtime import RuntimeSettings
 
 Request = tuple[Command[Any], Retry | None]
 
-_FRONT_END_SETTINGS = {
-    "host",
-    "port",
-    "data_dir",
-    "access_log",
-    "token",
-    "token_file",
-    "allowed_hosts",
-    "influx_stream_tag",
-    "influx_sensor",
-    "max_body_bytes",
-    "max_import_bytes",
-    "max_requests",
-    "max_buffered_bytes",
-    "max_listeners",
-    "ray",
-    "database",
-    "deadline_seconds",
-}
+_OWNER_SETTINGS = {*RuntimeSettings.model_fields, *AlarmSettings.model_fields, "owners"}
 
 
-class Pulse(NamedTuple):
+class Heartbeat(NamedTuple):
     """An owner's sign of life."""
 
     epoch: int
@@ -51,7 +35,7 @@ def slot_of(model: str, pool_size: int) -> int:
 
 def profile(settings: Settings) -> dict[str, Any]:
     """The release, and the settings that owners act on, by the names that an operator knows."""
-    shared = settings.model_dump(exclude=_FRONT_END_SETTINGS)
+    shared = settings.model_dump(include=_OWNER_SETTINGS)
     return {"release": version("stream-fmm")} | {
         f"STREAM_FMM_{name.upper()}": value for name, value in shared.items()
     }

@@ -7,7 +7,6 @@ import ray
 from ray.exceptions import RayError
 from setproctitle import setproctitle
 
-from service.cluster.actor import OwnerActor
 from service.cluster.epochs import prepare_store
 from service.messages.errors import Unavailable
 from service.settings import Settings
@@ -24,7 +23,7 @@ _OPTIONS: dict[str, Any] = {
     # More than none keeps owners off nodes that offer no CPU. So little lets any one node take them all.
     "num_cpus": 0.001,
     "scheduling_strategy": "SPREAD",
-    # The hub has its own limit, and a pulse must never queue behind requests.
+    # The hub has its own limit, and a heartbeat must never queue behind requests.
     "max_concurrency": 100_000,
     "enable_task_events": False,
 }
@@ -56,11 +55,11 @@ def is_joined() -> bool:
         return False
 
 
-def find_owner(settings: Settings, slot: int) -> Any:
+def find_owner(actor: type, settings: Settings, slot: int) -> Any:
     """The handle of the slot's actor. If several front ends make it at once, Ray keeps one."""
-    actors: Any = ray.remote(OwnerActor)
-    without_token = settings.model_copy(update={"token": None})
-    return actors.options(name=f"owner-{slot}", get_if_exists=True, **_OPTIONS).remote(without_token, slot)
+    actors: Any = ray.remote(actor)
+    needed = settings.model_copy(update=dict.fromkeys(("token", "mqtt_url", "notify")))  # Ray stores them.
+    return actors.options(name=f"owner-{slot}", get_if_exists=True, **_OPTIONS).remote(needed, slot)
 
 
 def running_owners() -> list[Any]:

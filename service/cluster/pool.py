@@ -9,7 +9,7 @@ from typing import Self
 from service.cluster import placement
 from service.cluster.link import Link, check_profile
 from service.cluster.messages import profile, slot_of
-from service.messages.commands import Command, ModelStatus, Result, Retry
+from service.messages.commands import Command, GetStatus, ModelStatus, Result, Retry
 from service.settings import Settings
 from stream_fmm import lineprotocol
 
@@ -22,21 +22,21 @@ _NODE_CHECK_SECONDS = 2
 class Pool:
     """An `Owner` that keeps nothing, so that there can be any number of them."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, actor: type) -> None:
         self._links = [
-            Link(settings, slot, partial(placement.find_owner, settings, slot))
+            Link(settings, slot, partial(placement.find_owner, actor, settings, slot))
             for slot in range(settings.owners)
         ]
         self._node_check = asyncio.create_task(_end_with_ray())
 
     @classmethod
-    async def open(cls, settings: Settings) -> Self:
+    async def open(cls, settings: Settings, actor: type) -> Self:
         """Wait for the owners, but not for ever: the models of those that are up can be served."""
         placement.join(settings)
         if (running := placement.running_profile()) is not None:
             check_profile(profile(settings), running)
         lineprotocol.parse(b"pump,stream=a flow=1.5 1")  # The one kernel that a front end runs.
-        pool = cls(settings)
+        pool = cls(settings, actor)
         _log.info("Waiting for %d owners, which need a Ray node that offers a CPU", settings.owners)
         try:
             async with asyncio.timeout(_START_SECONDS):
@@ -51,9 +51,12 @@ class Pool:
         return result
 
     async def models(self) -> list[ModelStatus]:
+        return list((await self.survey(GetStatus())).values())
+
+    async def survey(self, command: Command[Result]) -> dict[str, Result]:
         """Refused while any owner is away, since a shorter list would say that its models are gone."""
-        parts = await asyncio.gather(*(link.models() for link in self._links))
-        return [status for part in parts for status in part]
+        parts = await asyncio.gather(*(link.survey(command) for link in self._links))
+        return {model: result for part in parts for model, result in part.items()}
 
     async def check(self) -> None:
         for link in self._links:

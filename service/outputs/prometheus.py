@@ -1,7 +1,10 @@
 """The server's metrics in Prometheus's text format."""
 
+import time
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cache
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
 from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -9,6 +12,9 @@ from prometheus_client.registry import Collector
 from starlette.types import Scope
 
 from service.messages.commands import ModelStatus
+from service.messages.plant import Fleet
+from service.outputs.reports import Reports
+from stream_fmm.alarms import StreamStatus
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 _OUTCOMES = ("accepted", "duplicates", "late", "rejected")
@@ -44,11 +50,11 @@ class Traffic:
         route = scope.get("route_name") or getattr(scope.get("route"), "name", "none")
         self._series(route, status).observe(seconds)
 
-    def render(self, models: list[ModelStatus]) -> bytes:
-        return generate_latest(self._registry) + generate_latest(_Models(models))
+    def render(self, *others: Collector) -> bytes:
+        return b"".join(map(generate_latest, (self._registry, *others)))
 
 
-class _Models(Collector):
+class Models(Collector):
     def __init__(self, models: list[ModelStatus]) -> None:
         self._models = models
 
@@ -71,3 +77,65 @@ class _Models(Collector):
             for summary, activity in self._models:
                 counter.add_metric([summary["name"]], activity.get(name, 0))
             yield counter
+
+
+@dataclass
+class Plant(Collector):
+    """At most `most_streams` streams get series of their own, those with an alarm first."""
+
+    fleets: dict[str, Fleet]
+    reports: Reports
+    most_streams: int
+
+    def collect(self) -> Iterable[Metric]:
+        return (*self._streams(), *self._totals(), *self._connections())
+
+    def _streams(self) -> Iterable[Metric]:
+        status = _gauge(
+            "stream_status", "1, with the stream's status as a label.", "model", "stream", "status"
+        )
+        anomaly = _gauge("stream_anomaly", "The newest window's anomaly. 1 is the limit.", "model", "stream")
+        age = _gauge("stream_age_seconds", "The time since a sample was accepted.", "model", "stream")
+        streams = [(model, own) for model in sorted(self.fleets) for own in self.fleets[model].streams]
+        shown, now = sorted(streams, key=lambda each: not each[1].alarms)[: self.most_streams], time.time()
+        for model, own in shown:
+            status.add_metric([model, own.stream, own.status], 1)
+            if own.anomaly is not None:
+                anomaly.add_metric([model, own.stream], own.anomaly)
+            if own.heard_at is not None:
+                age.add_metric([model, own.stream], max(0.0, now - own.heard_at))
+        omitted = _gauge("streams_omitted", "Streams with no series, past STREAM_FMM_METRICS_STREAMS.")
+        omitted.add_metric(
+            [], sum(sum(fleet.statuses.values()) for fleet in self.fleets.values()) - len(shown)
+        )
+        return status, anomaly, age, omitted
+
+    def _totals(self) -> Iterable[Metric]:
+        statuses = _gauge("streams_by_status", "All of the model's streams.", "model", "status")
+        active = _gauge("active_alarms", "Alarms that have not ended.", "model", "severity")
+        for model, fleet in self.fleets.items():
+            for status in get_args(StreamStatus):
+                statuses.add_metric([model, status], fleet.statuses.get(status, 0))
+            for severity in ("low", "medium", "high"):
+                active.add_metric([model, severity], fleet.active_alarms.get(severity, 0))
+        return statuses, active
+
+    def _connections(self) -> Iterator[Metric]:
+        if (mqtt := self.reports.mqtt.status())["state"] != "off":
+            yield GaugeMetricFamily(
+                "stream_fmm_mqtt_connected", "1 while subscribed.", mqtt["state"] == "connected"
+            )
+            messages = CounterMetricFamily("stream_fmm_mqtt_messages", "MQTT messages.", labels=["outcome"])
+            for outcome, count in mqtt["messages"].items():
+                messages.add_metric([outcome], count)
+            yield messages
+        sent = CounterMetricFamily(
+            "stream_fmm_notifications", "Attempts to notify.", labels=["receiver", "outcome"]
+        )
+        for (place, outcome), count in self.reports.notifications.items():
+            sent.add_metric([str(place), outcome], count)
+        yield sent
+
+
+def _gauge(name: str, description: str, *labels: str) -> GaugeMetricFamily:
+    return GaugeMetricFamily(f"stream_fmm_{name}", description, labels=labels)

@@ -33,8 +33,9 @@ async def open_owner(settings: Settings) -> Owner:
     if settings.ray is not None:
         require_extra()
         from service.cluster.pool import Pool
+        from service.process.owner import OwnerActor
 
-        return await Pool.open(settings)
+        return await Pool.open(settings, OwnerActor)
 
     from service.process.warmup import warm_up
     from service.runtime.hub import Hub
@@ -53,10 +54,13 @@ async def open_owner(settings: Settings) -> Owner:
 async def _run(settings: Settings, access: Access, listener: socket.socket) -> None:
     from service.inputs.http.call import Front
     from service.inputs.http.server import serve_http
+    from service.process.duties import Duties
 
-    front = Front(settings, await open_owner(settings))
+    duties = Duties(settings, listener.getsockname()[1])
+    front = Front(settings, await open_owner(settings), duties.reports)
     try:
-        await serve_http(front, access, listener)
+        async with duties.running(front.owner):
+            await serve_http(front, access, listener)
     finally:
         await front.owner.close()
     _log.info("Stopped")

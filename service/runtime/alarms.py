@@ -12,6 +12,7 @@ from service.store.tables import Reader
 from stream_fmm.alarms import Alarm, AlarmEvent, describe
 from stream_fmm.alarms.records import UNTOUCHED, AlarmChange
 from stream_fmm.classes import class_key
+from stream_fmm.inputs import Label
 from stream_fmm.streams import Stream
 
 _EVENTS_BETWEEN_TRIMS = 64
@@ -66,6 +67,10 @@ class AlarmLog:
                 self.write(change, stored, "unshelved", now, {"shelved_until": None}, stored.alarm["active"])
         self.unshelve_at = min((s.alarm["shelved_until"] or math.inf for s in self._all()), default=math.inf)
 
+    def rename_class(self, change: Change, reader: Reader, old: Label, new: Label) -> None:
+        for stored in alarms.labelled(reader, class_key(old)):
+            self._amend(change, stored, {"label": new})
+
     def alike(self, stored: Stored) -> list[Stored]:
         """The other active or shelved alarms about the same trouble on the same device."""
         others = self._held.get(stored.stream, {}).values()
@@ -83,14 +88,13 @@ class AlarmLog:
     ) -> bytes:
         """Change an alarm and log that. Returns the alarm as JSON."""
         number = self._counters.alarm = self._counters.alarm + 1
-        data = self.amend(change, stored, fields | {"change": what, "event": number})
+        data = self._amend(change, stored, fields | {"change": what, "event": number})
         change.put(alarms.EVENTS, number, stored.alarm["id"], stored.stream, now, int(notify), data)
         if number > self._kept and number % min(self._kept, _EVENTS_BETWEEN_TRIMS) == 0:
             alarms.trim(change, number - self._kept)
         return data
 
-    def amend(self, change: Change, stored: Stored, fields: dict[str, Any]) -> bytes:
-        """Change an alarm, and log nothing."""
+    def _amend(self, change: Change, stored: Stored, fields: dict[str, Any]) -> bytes:
         alarm = cast(Alarm, stored.alarm | fields)
         alarm["text"] = _text(alarm)
         self._hold(stored := stored._replace(alarm=alarm))

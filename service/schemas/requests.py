@@ -8,7 +8,7 @@ from service.schemas.fields import LONGEST_NAME, LabelValue, Name, Seconds, Time
 from stream_fmm.inputs import MAX_CLASSES
 from stream_fmm.sensors import MAX_SENSORS, MAX_STATES, Kind
 
-_Note = Annotated[str, Field(max_length=4_096)] | None
+Note = Annotated[str, Field(max_length=4_096)] | None
 
 
 @closed
@@ -53,7 +53,7 @@ class LabelBody(TypedDict):
     start: Time
     end: NotRequired[Time | None]
     label: LabelValue
-    note: NotRequired[_Note]
+    note: NotRequired[Note]
 
 
 @closed
@@ -63,7 +63,7 @@ class LabelChangeBody(TypedDict, total=False):
     start: Time
     end: Time | None
     label: LabelValue
-    note: _Note
+    note: Note
 
 
 @closed

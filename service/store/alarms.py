@@ -11,6 +11,7 @@ from service.store.changes import Change
 from service.store.tables import BYTES, INTEGER, REAL, Reader, table
 from stream_fmm.alarms import SEVERITY, Alarm, Severity, format1
 from stream_fmm.alarms.records import UNTOUCHED
+from stream_fmm.classes import Key, class_key
 
 # `number` is the one that the stream's watch gave it. `until` is infinite while it is active.
 ALARMS = table(
@@ -66,7 +67,14 @@ def put(change: Change, stored: Stored) -> bytes:
 
 
 def select(reader: Reader, clause: str, *parameters: Any) -> list[Stored]:
-    return [Stored(*row[1:3], from_json(row[-1])) for row in reader.select(ALARMS, clause, *parameters)]
+    return [Stored(row[1], row[2], from_json(row[-1])) for row in reader.select(ALARMS, clause, *parameters)]
+
+
+def labelled(reader: Reader, key: Key) -> list[Stored]:
+    """The alarms of one class, however it was spelled at the time."""
+    spellings = [label for (label,) in reader.query("DISTINCT label", ALARMS, "label <> ?", b"null")]
+    same = [label for label in spellings if class_key(from_json(label)) == key]
+    return [stored for label in same for stored in select(reader, "label = ?", label)]
 
 
 def trim(change: Change, last: int) -> None:

@@ -42,6 +42,9 @@ class Pace:
         """The server could not listen until now, so the silence so far says nothing of the device."""
         self.due, self.interrupted = now + self.limit, True
 
+    def pause(self) -> None:
+        self.limit, self.due, self.interrupted = math.inf, math.inf, True
+
     def _learn(self, gap: float, now: float) -> None:
         self.gaps += 1
         if gap <= self.limit:

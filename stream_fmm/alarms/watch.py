@@ -124,6 +124,14 @@ class Watch:
         """Count silence from now, after a time in which the server could not take samples."""
         self._pace.resume(now)
 
+    def pause(self, now: float) -> list[AlarmEvent]:
+        """Expect nothing of the device until it next reports: it is switched off, or was only a recording."""
+        events: list[AlarmEvent] = []
+        self._pace.pause()
+        self._offline_since = None
+        self._review_instruments(now, events)
+        return events
+
     def rename_class(self, old: Label, new: Label) -> None:
         def renamed(label: Label | None) -> Label | None:
             return new if label == old else label

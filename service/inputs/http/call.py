@@ -15,7 +15,9 @@ from service.inputs.http.openapi import KEYED_METHODS
 from service.inputs.http.problems import Invalid
 from service.messages.commands import Command, Owner, Retry
 from service.messages.errors import Refusal, TooLarge
+from service.outputs.events import Feeds
 from service.outputs.prometheus import Traffic
+from service.outputs.reports import Reports
 from service.schemas.fields import PathName
 from service.settings import Settings
 
@@ -30,9 +32,12 @@ class Front:
 
     settings: Settings
     owner: Owner
+    reports: Reports
     closing: asyncio.Event = field(default_factory=asyncio.Event)
     traffic: Traffic = field(default_factory=Traffic)
-    listeners: int = 0
+
+    def __post_init__(self) -> None:
+        self.feeds = Feeds(self.owner, self.closing)
 
 
 def check_value_count(body: bytes) -> None:

@@ -64,7 +64,7 @@ class Gate:
         limit = settings.max_import_bytes if path.endswith("/import") else settings.max_body_bytes
         with Body(self._budget, limit) as body:
             content = await body.read(receive, headers) if scope["method"] in _WITH_BODY else b""
-            if self._requests - front.listeners >= settings.max_requests and path not in _HEALTH_CHECKS:
+            if self._requests - front.feeds.listeners >= settings.max_requests and path not in _HEALTH_CHECKS:
                 raise Unavailable("the server is overloaded: send the request again later")
             scope["app"], scope["call"] = self._app, Call(front, scope, headers, content)
             self._requests += 1

@@ -24,11 +24,13 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def json_body(schema: Any, **examples: Any) -> dict[str, Any]:
+def json_body(schema: Any, required: bool = True, **examples: Any) -> dict[str, Any]:
     """A route's `openapi_extra`. Each keyword is the name of an example."""
     described = TypeAdapter(schema).json_schema(ref_template=_REFERENCE)
     named = {name.replace("_", " "): {"value": value} for name, value in examples.items()}
-    return {"requestBody": {"required": True, "content": {_JSON: {"schema": described, "examples": named}}}}
+    return {
+        "requestBody": {"required": required, "content": {_JSON: {"schema": described, "examples": named}}}
+    }
 
 
 def raw_body(media_type: str, **media: Any) -> dict[str, Any]:

@@ -159,6 +159,8 @@ async def rename_class(turn: Turn, command: commands.RenameClass) -> Then:
         state.unsaved.update(pipeline.streams.values())
         _save(turn, changed)
         state.save_setup(turn.change)
+        new = pipeline.model.spellings()[class_key(command.new)]
+        state.alarms.rename_class(turn.change, state.reader, old, new)
 
-    await turn.run(True, rename)
+    await turn.read(rename)
     return Then(commands.GetModel())

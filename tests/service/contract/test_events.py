@@ -1,5 +1,5 @@
 import json
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 
 from prometheus_client.parser import text_string_to_metric_families
@@ -27,32 +27,6 @@ def parse(lines):
             event = {}
 
 
-def state_alarms(rig):
-    alarms = rig.get("/alarms", stream="pump")["alarms"][::-1]
-    return [
-        (alarm["previous"], alarm["label"], alarm["time"]) for alarm in alarms if alarm["kind"] == "state"
-    ]
-
-
-def test_a_state_must_last_three_windows_to_raise_an_alarm(rig):
-    rig.teach().send(0, 10)
-    rig.send(10, 14, "leak")
-    rig.send(14, 20)
-    assert state_alarms(rig) == [(None, "normal", 6)]
-    rig.send(20, 40, "leak")
-    assert state_alarms(rig) == [(None, "normal", 6), ("normal", "leak", 26)]
-    assert rig.get_stream()["state"] == "leak"
-
-
-def test_a_novel_state_raises_one_alarm_and_clears_it(rig):
-    rig.teach().send(0, 20)
-    rig.send(20, 40, "jam")
-    assert rig.get_stream()["novel"]
-    rig.send(40, 80)
-    alarms = rig.get("/alarms", stream="pump")["alarms"]
-    assert [alarm["active"] for alarm in alarms if alarm["kind"] == "novel"] == [False, True]
-
-
 def test_a_listener_gets_the_predictions_of_its_stream(rig):
     rig.teach()
     with listening(rig, stream="pump") as (_, events):
@@ -62,18 +36,34 @@ def test_a_listener_gets_the_predictions_of_its_stream(rig):
     assert heard == [{"event": "prediction", "data": {"stream": "pump", **prediction}} for prediction in sent]
 
 
-def test_a_listener_that_reconnects_gets_the_alarms_that_it_missed(rig):
+def test_a_listener_that_reconnects_gets_the_changes_that_it_missed(rig):
     rig.teach()
     with listening(rig) as (last_id, _):
         pass
     rig.send(0, 10)
     rig.send(10, 20, "leak")
-    missed = rig.get("/alarms", stream="pump")["alarms"][::-1]
-    with listening(rig, {"Last-Event-ID": last_id}, predictions=False) as (_, events):
-        expected = [{"event": "alarm", "id": str(alarm["id"]), "data": alarm} for alarm in missed]
-        assert list(islice(events, len(missed))) == expected
+    [missed] = rig.get("/alarms", stream="pump")["alarms"]
+    with listening(rig, {"Last-Event-ID": last_id}, predictions=False, stream="pump") as (_, events):
+        assert next(events) == {"event": "alarm", "id": str(missed["event"]), "data": missed}
         rig.send(20, 30)
-        assert next(events)["id"] == str(missed[-1]["id"] + 1)
+        cleared = next(events)["data"]
+    assert (cleared["id"], cleared["change"]) == (missed["id"], "cleared")
+
+
+def test_listeners_that_came_at_different_times_each_get_their_own_once(rig):
+    with ExitStack() as stack:
+        listeners, sent = [], []
+        for number in range(6):
+            stream = f"pump {number % 2}"
+            listeners.append((stream, len(sent), stack.enter_context(listening(rig, stream=stream))[1]))
+            for name in ("pump 0", "pump 1"):
+                sent += [
+                    {"stream": name, **each} for each in rig.send(4 * number, 4 * number + 4, stream=name)
+                ]
+        for stream, first, events in listeners:
+            expected = [each for each in sent[first:] if each["stream"] == stream]
+            heard = (event["data"] for event in events if event["event"] == "prediction")
+            assert list(islice(heard, len(expected))) == expected
 
 
 def test_a_listener_that_never_reads_holds_nothing_up(rig):

@@ -5,6 +5,8 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.responses import PlainTextResponse, Response
 
 from service.inputs.http.call import ThisCall
+from service.messages.plant import GetFleet
+from service.outputs.prometheus import Models, Plant
 from stream_fmm.replies import Health
 
 router = APIRouter(tags=["operations"])
@@ -20,6 +22,8 @@ async def health(call: ThisCall) -> Health:
 
 @router.get("/metrics", response_class=PlainTextResponse)
 async def prometheus(call: ThisCall) -> Response:
-    """Requests, samples, windows, alarms and each model's size, for Prometheus."""
-    front = call.front
-    return Response(front.traffic.render(await front.owner.models()), media_type=CONTENT_TYPE_LATEST)
+    """Requests, samples, alarms, each model's size and each stream's status, for Prometheus."""
+    front, most = call.front, call.front.settings.metrics_streams
+    plant = Plant(await front.owner.survey(GetFleet(most)), front.reports, most)
+    text = front.traffic.render(Models(await front.owner.models()), plant)
+    return Response(text, media_type=CONTENT_TYPE_LATEST)

@@ -1,4 +1,4 @@
-"""The Ray actor that owns the models of one slot."""
+"""The other kind of process: in a cluster, the Ray actor that owns the models of one slot."""
 
 import asyncio
 import gc
@@ -12,13 +12,14 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from service.cluster.epochs import Fenced
-from service.cluster.messages import Pulse, Request, Ticket, profile, slot_of
+from service.cluster.epochs import Fenced, migrating
+from service.cluster.messages import Heartbeat, Request, Ticket, profile, slot_of
 from service.cluster.postgres import PostgresDatabase
-from service.messages.commands import ModelStatus
+from service.messages.commands import Command
 from service.messages.errors import StoreError, Unavailable
 from service.process.tuning import start_logging, tune_process
 from service.process.warmup import warm_up
+from service.runtime import recovery
 from service.runtime.hub import Hub
 from service.settings import Settings
 from service.store import schema
@@ -40,14 +41,14 @@ class OwnerActor:
         self._slot = slot
         self._opened: tuple[Hub, PostgresDatabase] | None = None
         self._why_closed = "it is starting"
-        self._last_pulse = -math.inf
+        self._last_heartbeat = -math.inf
         self._opening = asyncio.create_task(self._open())
 
     async def profile(self) -> dict[str, Any]:
         return profile(self._settings)
 
-    async def pulse(self) -> Pulse | str:
-        """A pulse if the database confirms that this is still the owner, and otherwise what is wrong."""
+    async def heartbeat(self) -> Heartbeat | str:
+        """A heartbeat if the database confirms that this is still the owner, and otherwise what is wrong."""
         if self._opened is None:
             return self._why_closed
         hub, database = self._opened
@@ -57,14 +58,14 @@ class OwnerActor:
             _log.error("Ending, since %s", error)
             os._exit(1)  # Ray takes a gentler exit for a wish not to be restarted.
         except StoreError as error:
-            self._last_pulse = -math.inf
+            self._last_heartbeat = -math.inf
             return str(error)
-        self._last_pulse = time.monotonic()
+        self._last_heartbeat = time.monotonic()
         try:
             await hub.check()
         except Unavailable:
-            return Pulse(database.term.epoch, self._last_pulse, can_write=False)
-        return Pulse(database.term.epoch, self._last_pulse, can_write=True)
+            return Heartbeat(database.term.epoch, self._last_heartbeat, can_write=False)
+        return Heartbeat(database.term.epoch, self._last_heartbeat, can_write=True)
 
     async def run(self, ticket: Ticket, model: str, requests: bytes) -> bytes:
         """Each request's result or error, in order.
@@ -75,8 +76,8 @@ class OwnerActor:
         outcomes = await asyncio.gather(*(_outcome(hub, model, each) for each in pickle.loads(requests)))
         return pickle.dumps(outcomes, pickle.HIGHEST_PROTOCOL)
 
-    async def models(self, ticket: Ticket) -> list[ModelStatus]:
-        return await self._admit(ticket).models()
+    async def survey(self, ticket: Ticket, command: Command[Any]) -> dict[str, Any]:
+        return await self._admit(ticket).survey(command)
 
     async def stop(self) -> None:
         """Refuse new requests, and replace the journals with snapshots."""
@@ -112,7 +113,7 @@ class OwnerActor:
         assert settings.database is not None
         database = await asyncio.to_thread(PostgresDatabase, settings.database, slot, settings.owners)
         try:
-            await asyncio.to_thread(schema.check, database)
+            await asyncio.to_thread(_bring_up_to_date, settings, database)
         except BaseException:
             database.close()
             raise
@@ -122,8 +123,16 @@ class OwnerActor:
         return slot_of(model, self._settings.owners) == self._slot
 
     def _is_reachable(self) -> bool:
-        """Without a pulse, no front end sends it anything."""
-        return time.monotonic() < self._last_pulse + self._settings.deadline_seconds
+        """Without a heartbeat, no front end sends it anything."""
+        return time.monotonic() < self._last_heartbeat + self._settings.deadline_seconds
+
+
+def _bring_up_to_date(settings: Settings, database: PostgresDatabase) -> None:
+    assert settings.database is not None
+    if schema.stored_version(database) != schema.VERSION:
+        with migrating(settings.database):
+            recovery.load_all(database, settings, lambda name: False)
+    schema.check(database)
 
 
 async def _outcome(hub: Hub, model: str, request: Request) -> Any:
