@@ -1,7 +1,7 @@
 """Array types, and the one way that kernels are compiled."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,8 @@ Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Records = Any
+"""A structured array. Kernels read a record's fields as attributes."""
 
 # Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
@@ -37,6 +38,11 @@ def compiled[Function: Callable[..., Any]](function: Function, **options: Any) -
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a hot loop, which is free of the interpreter lock while it runs."""
     return compiled(function, nogil=True, fastmath=_FAST_MATH)
+
+
+def exact_kernel[Function: Callable[..., Any]](function: Function) -> Function:
+    """Compile with strict arithmetic, so that it gives the same bits as numpy."""
+    return compiled(function, fastmath=False)
 
 
 lean_kernel = kernel

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_fmm.align import Ingested
-from stream_fmm.align.report import REASONS
+from stream_fmm.align import REASONS, Ingested, TimeScaleAligner
 from stream_fmm.arrays import Flags, Floats
 from stream_fmm.examples import stack
 from stream_fmm.history import Answered, History, Series, ticks, tidy
@@ -45,7 +44,7 @@ class Backfill:
             first, last = cluster[0], cluster[-1]
             start, end = first - self._reach, last + self._reach
             sent = tidy(self._history.samples(self._stream, start, end), start, end)
-            kept = tidy([Inlet().admit(self._setup, sent)[1]], start, end)  # type: ignore[list-item]
+            kept = tidy([Inlet().admit(self._setup, sent).samples], start, end)  # type: ignore[list-item]
             if new := self._unknown(tidy([dict(late)], first, math.nextafter(last, math.inf)), kept):
                 yield self._remake(kept, new, start, end)
 
@@ -85,7 +84,7 @@ class Backfill:
         return new
 
     def _remake(self, kept: Series, new: Series, start: float, end: float) -> Remade:
-        setup, aligner = self._setup, self._setup.aligner()
+        setup, aligner = self._setup, TimeScaleAligner(self._setup)
         made = aligner.ingest(tidy([kept, new, self._held_before(start)], start, end), end).windows
         made += aligner.advance(math.inf)
         first = min(times[0] for times, _ in new.values())

@@ -77,7 +77,7 @@ class Model(Storable):
 
     def aligner(self) -> TimeScaleAligner:
         """A fresh aligner, for one stream."""
-        return self.setup.aligner()
+        return TimeScaleAligner(self.setup)
 
     @property
     def normal(self) -> tuple[Label, ...]:

@@ -9,8 +9,7 @@ import numpy as np
 
 from stream_fmm import frames
 from stream_fmm.alarms import AlarmEvent
-from stream_fmm.align import Ingested, Windows
-from stream_fmm.align.aligner import MAX_PENDING
+from stream_fmm.align import MAX_PENDING, Ingested, Windows
 from stream_fmm.archive import State
 from stream_fmm.arrays import Floats
 from stream_fmm.backfill import Backfill
@@ -102,11 +101,9 @@ class Pipeline:
         model, own = self.model, self.logbook.draft(stream)
         if self.eager:
             samples, complete_until = frames.samples_of(samples), frames.seconds(complete_until)
-        waiting, inlet = own.inlet.pending, own.inlet
-        setup, numbers = inlet.admit(model.setup, samples)
-        known, model.setup = model.window, setup
-        ingested = own.aligner(setup).ingest(numbers, complete_until, now, max_windows, max_pending)
-        ingested.accepted = max(0, ingested.accepted + inlet.pending - waiting)
+        aligner, known = own.aligner(model.setup), model.window
+        ingested = aligner.ingest(samples, complete_until, now, max_windows, max_pending)
+        model.setup = setup = aligner.setup
         self.logbook.add_stream(own)
         for labelled in self.logbook.by_id.values() if known != setup.window else ():
             self.logbook.recount(labelled)
@@ -157,11 +154,9 @@ class Pipeline:
             now,
             ingested.heard,
             stream.timed_out,
-            lambda: [name for name, own in aligner.health().items() if own["stuck"]],
+            aligner.frozen,
             plain=bool(model.names) and model.healthy.isdisjoint(model.names),
-            period=min(
-                (own.period or math.inf for own in model.sensors.values() if not own.held), default=math.inf
-            ),
+            period=model.setup.shortest_period,
             max_wait=self.max_wait,
         )
         return step

@@ -19,7 +19,7 @@ from stream_fmm.health import Provisional
 from stream_fmm.labels import Range, Span, continues, touching
 from stream_fmm.refit import Labelled
 from stream_fmm.replies import WindowPrediction
-from stream_fmm.sensors import Inlet, Setup
+from stream_fmm.sensors import Setup
 
 _PLAIN_FIELDS = ("id", "name", "deletions", "revision", "windows", "first_start", "last_end", "reached")
 
@@ -42,24 +42,22 @@ class Stream:
     reached: float = -math.inf
     prediction: WindowPrediction | None = None
     timed_out: set[str] = field(default_factory=set)
-    inlet: Inlet = field(default_factory=Inlet)
     provisional: Provisional = field(default_factory=Provisional)
     watch: Watch = field(default_factory=Watch)
     ranges: list[Range] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
     counts: dict[Span, int] = field(default_factory=dict)
     _aligner: TimeScaleAligner | NDArray[np.uint8] | None = None
-    _setup: Setup | None = None
 
     def aligner(self, setup: Setup) -> TimeScaleAligner:
         """A stored aligner is unpacked only now, so that many streams load quickly."""
         aligner = self._aligner
         if not isinstance(aligner, TimeScaleAligner):
             stored = None if aligner is None else archive.loads(aligner.tobytes())
-            aligner = self._aligner = TimeScaleAligner.from_state(stored) if stored else setup.aligner()
-        if setup is not self._setup:
-            aligner.extend(setup)
-            self._setup = setup
+            aligner = self._aligner = (
+                TimeScaleAligner.from_state(stored) if stored else TimeScaleAligner(setup)
+            )
+        aligner.extend(setup)
         return aligner
 
     def count(self, ends: Floats, start: float) -> list[tuple[Span, int]]:
@@ -104,7 +102,7 @@ class Stream:
     def retire(self, deletions: int) -> None:
         """Let go of all but the labels and what is known of their windows."""
         self.deletions, self.prediction, self._aligner = deletions, None, None
-        self.inlet, self.provisional, self.watch = Inlet(), Provisional(), Watch()
+        self.provisional, self.watch = Provisional(), Watch()
 
     def state(self) -> State:
         """All but `ranges`, which whoever stores the pipeline keeps one by one."""
@@ -116,7 +114,6 @@ class Stream:
             "prediction": prediction
             and {**prediction, "probabilities": list(prediction["probabilities"].items())},
             "timed_out": sorted(self.timed_out),
-            "inlet": self.inlet.state(),
             "provisional": self.provisional.state(),
             "watch": self.watch.state(),
             "spans": [[*span, self.counts[span]] for span in self.spans],
@@ -129,7 +126,6 @@ class Stream:
             _aligner=state["aligner"],
             prediction=prediction and prediction | {"probabilities": dict(prediction["probabilities"])},
             timed_out=set(state["timed_out"]),
-            inlet=Inlet.from_state(state["inlet"]),
             provisional=Provisional.from_state(state["provisional"]),
             watch=Watch.from_state(state["watch"]),
             spans=list(counts),

@@ -16,8 +16,8 @@ import polars as pl
 from benchmarks.report import print_table
 from stream_fmm import archive
 from stream_fmm.align import TimeScaleAligner
-from stream_fmm.align.intake import Samples
 from stream_fmm.arrays import Floats
+from stream_fmm.sensors.columns import Samples
 
 ORIGIN = 1_700_000_000.0
 MULTI_RATE = {"vibration": 0.01, "pressure": 0.1, "temperature": 1.0}

@@ -7,7 +7,6 @@ streams and the fit. Until then only the wish is stored, so after a kill the wor
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, cast
 
 import numpy as np
 
@@ -124,9 +123,9 @@ class _Rebuild:
         for number, (stream, start, end) in enumerate(stretches):
             for series, reached in self._pieces(stream, start, end) if start < end else ():
                 self._report(_WINDOWS_SHARE * (number + (reached - start) / (end - start)) / len(stretches))
-                self._setup, numbers = stream.inlet.admit(self._setup, series)
                 aligner = stream.aligner(self._setup)
-                made = Windows.join([aligner.ingest(cast(Any, numbers)).windows, aligner.advance(reached)])
+                made = Windows.join([aligner.ingest(series).windows, aligner.advance(reached)])
+                self._setup = aligner.setup
                 stream.reached = max(stream.reached, aligner.closed_until or stream.reached)
                 if len(made):
                     predictions = self._answers(stream, made)

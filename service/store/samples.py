@@ -15,7 +15,7 @@ from service.store.changes import Change
 from service.store.database import Row
 from service.store.schema import SAMPLES, Counters
 from service.store.tables import Reader
-from stream_fmm.align.aligner import MAX_CLOCK_LEAD_SECONDS
+from stream_fmm.align import MAX_CLOCK_LEAD_SECONDS
 from stream_fmm.history import Series
 from stream_fmm.sensors import Setup
 

@@ -3,41 +3,45 @@
 import math
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from stream_fmm.align.appending import APPENDED, WINDOW_DUE, append
-from stream_fmm.align.buffer import SampleBuffer, count_from
+from stream_fmm.align.buffer import SampleBuffer
 from stream_fmm.align.clock import Clock
-from stream_fmm.align.closing import closable, release
-from stream_fmm.align.context import Context
-from stream_fmm.align.features import measure
-from stream_fmm.align.grid import FOREVER, MAX_SECONDS, TICKS_PER_SECOND, to_seconds
-from stream_fmm.align.health import SensorHealth, sensor_health
-from stream_fmm.align.history import History, file_receipts
-from stream_fmm.align.intake import NO_TIMES, Column, Intake, Samples
+from stream_fmm.align.grid import FOREVER, MAX_SECONDS, NEVER, TICKS_PER_SECOND, Found, to_seconds, to_ticks
+from stream_fmm.align.health import SensorHealth, sensors_health, stuck_sensors
+from stream_fmm.align.intake import NO_TIMES, Intake
 from stream_fmm.align.layout import Layout, make_layout
+from stream_fmm.align.measuring import Measurer
 from stream_fmm.align.report import Fault, Ingested, suggest
-from stream_fmm.align.resets import Resets
+from stream_fmm.align.resets import LOST_CLOCK_TICKS, Resets
+from stream_fmm.align.screening import Screening
 from stream_fmm.align.windows import Table, Windows
 from stream_fmm.archive import State
-from stream_fmm.arrays import Ints
 from stream_fmm.errors import FormatError, InputError
-from stream_fmm.features.spectra import band_shares
-from stream_fmm.sensors import Sensor, Setup
+from stream_fmm.features import Feature
+from stream_fmm.sensors import Inlet, Sensor, Setup
+from stream_fmm.sensors.columns import Column, Numbers, Samples
 
 MAX_PENDING = 20_000_000
 MAX_CLOCK_LEAD_SECONDS = 2 * 3600
 
-_Closing = tuple[Ints, int, int, bool]
+
+class _Closing(NamedTuple):
+    """The windows that can close, the number of the first that then stays open, and whether a limit set that."""
+
+    found: Found
+    stop: int
+    backlog: bool
 
 
 class TimeScaleAligner:
     """Cuts sensors that report at different rates into common windows, by the samples' own timestamps.
 
-    `periods` gives each sensor's usual seconds between samples. `window` defaults to the slowest period and
-    `hop` to `window`. A window closes once every sensor has reported up to its end, or `advance` says so.
+    `periods` gives each sensor's usual seconds between samples, or its `Sensor`; "auto" infers them. `window`
+    defaults to the slowest period and `hop` to `window`. A window closes once every sensor that is not held has
+    reported up to its end, or `advance` says so.
 
     >>> aligner = TimeScaleAligner({"vibration": 0.5, "temperature": 2.0})
     >>> aligner.add("vibration", [0.0, 0.5, 1.0, 1.5, 2.0], [3, 1, 4, 1, 5])
@@ -49,28 +53,30 @@ class TimeScaleAligner:
     20.5
     """
 
+    _setup: Setup
+    _layout: Layout
+    _inlet: Inlet
+
     def __init__(
         self,
-        periods: Mapping[str, Sensor | float] | Setup,
+        periods: Mapping[str, Sensor | float] | Literal["auto"] | Setup,
         window: float | None = None,
         hop: float | None = None,
     ) -> None:
-        if not periods:
-            raise InputError('periods must map at least one sensor name to seconds, such as {"flow": 0.1}')
-        self._layout = make_layout(periods if isinstance(periods, Setup) else Setup(periods, window, hop))
-        periods = self._layout.periods
-        self._no_rows = Table.empty(self._layout)
-        self._buffer = SampleBuffer(len(periods))
-        self._history = History(len(periods))
-        self._context = Context(self._layout)
-        self._clock = Clock()
-        self._resets = Resets()
-        self._faults: dict[str, dict[str, int]] = {}
-        self._reading = np.empty(1)
+        if not isinstance(periods, Setup):
+            periods = Setup({}, window, hop, True) if periods == "auto" else Setup(periods, window, hop)
+        if not periods.sensors and not periods.auto:
+            raise InputError('there are no sensors: declare each with its period, such as {"flow": 0.1}')
+        self._load(periods, None)
 
     @property
-    def periods(self) -> dict[str, float]:
-        return dict(self._layout.periods)
+    def setup(self) -> Setup:
+        """It gains the states that samples show and, with "auto", their sensors."""
+        return self._setup
+
+    @property
+    def periods(self) -> dict[str, float | None]:
+        return {name: sensor.period for name, sensor in self._setup.sensors.items()}
 
     @property
     def window(self) -> float:
@@ -81,13 +87,13 @@ class TimeScaleAligner:
         return self._layout.hop
 
     @property
-    def feature_names(self) -> tuple[str, ...]:
+    def feature_names(self) -> tuple[Feature, ...]:
         return self._layout.feature_names
 
     @property
     def pending(self) -> int:
         """How many samples lie after the last closed window."""
-        return count_from(self._buffer.tracks, self._buffer.ticks, self._clock.closed)
+        return self._buffer.count_from(self._clock.closed)
 
     @property
     def newest(self) -> float | None:
@@ -110,17 +116,15 @@ class TimeScaleAligner:
 
         Bad samples are left out and counted in `health`. Raises `InputError` for an unknown sensor.
         """
-        index, buffer, clock = self._index(sensor), self._buffer, self._clock
-        if isinstance(t, float | int) and isinstance(v, float | int) and not clock.doubting:
-            specs, reading, bounds = self._layout.specs, self._reading, (clock.closed, clock.due, MAX_SECONDS)
-            reading[0] = v
-            outcome = append(
-                specs, buffer.tracks, index, buffer.ticks, buffer.values, NO_TIMES, float(t), reading, bounds
-            )
-            if outcome == APPENDED:
-                return Windows(self._no_rows)
-            if outcome == WINDOW_DUE:
-                return self._close(self._closable())
+        clock, known = self._clock, self._setup.sensors.get(sensor)
+        if known is None and not self._setup.auto:
+            self._index(sensor)
+        one = isinstance(t, float | int) and isinstance(v, float | int) and t == t
+        if one and known and not known.held and not clock.doubting:
+            batch = np.array((self._layout.index[sensor], 1, t, v), np.float64)
+            if self._buffer.append(batch[:3], NO_TIMES, batch[3:], clock.closed, MAX_SECONDS):
+                due = batch.item(2) * TICKS_PER_SECOND + 1 >= clock.due
+                return self._close(self._closable() if due else None)
         return self.ingest({sensor: (t, v)}).windows
 
     def advance(self, t: float) -> Windows:
@@ -135,42 +139,38 @@ class TimeScaleAligner:
 
     def ingest(
         self,
-        samples: Samples,
+        samples: Samples | Any,
         complete_until: float | None = None,
         now: float | None = None,
         max_windows: int | None = None,
         max_pending: int = MAX_PENDING,
     ) -> Ingested:
-        """Add samples of several sensors, and report what became of them.
+        """Add a frame, or each sensor's times and values, and report what became of them.
 
         `complete_until` is a promise like `advance`, but is ignored if it looks wrong. Times hours ahead of
         `now`, the caller's clock, are rejected. Raises `LimitError`, with nothing changed, if these samples
         would make more than `max_windows` windows or leave more than `max_pending` samples waiting.
         """
-        layout, buffer, clock = self._layout, self._buffer, self._clock
-        if not layout.sensors:
-            return Ingested(Windows(self._no_rows))
         horizon = MAX_SECONDS if now is None else min(float(now) + MAX_CLOCK_LEAD_SECONDS, MAX_SECONDS)
-        intake, before = Intake(buffer), clock.fields()
-        try:
-            intake.take(layout, self._history, samples, (clock.closed, clock.due, horizon))
-            if intake.screenings or clock.doubting:
-                clock.vouch(layout, buffer, [screening.sensor for screening in intake.screenings])
-            if complete_until is not None and not clock.consider(layout, buffer, complete_until, horizon):
-                intake.faults.append(Fault("", "wild_complete_until", 1, complete_until))
-            numbers, closed, _, backlog = closing = self._closable(max_windows)
-            if backlog:
-                intake.check_windows(layout, clock.closed, clock.complete, len(numbers))
-            if len(buffer.ticks) > max_pending:
-                intake.check_pending(layout, closed, max_pending)
-        except BaseException:
-            intake.undo()
-            self._clock = Clock(*before)
-            raise
-        file_receipts(buffer.tracks, self._history.receipts)
-        result = Ingested(self._close(closing), intake.accepted, heard=intake.heard, backlog=backlog)
+        limits = complete_until, horizon, max_windows, max_pending
+        setup, numbers, inlet, earlier, deferred = self._inlet.admit(self._setup, samples)
+        if setup is self._setup and not earlier:
+            intake, closing = self._take(numbers, *limits)
+        else:
+            before = self._setup, self.state()
+            try:
+                self._load(setup, before[1])
+                self._take(earlier, None, horizon, None, FOREVER)
+                intake, closing = self._take(numbers, *limits)
+            except BaseException:
+                self._load(*before)
+                raise
+        self._inlet = inlet
+        result = Ingested(self._close(closing), intake.accepted, heard=intake.heard)
+        result.backlog = closing is not None and closing.backlog
         if intake.faults or intake.screenings:
-            self._report(intake, result)
+            self._report(intake, result, now)
+        result.accepted += deferred
         return result
 
     def stop_waiting(self, sensor: str, max_windows: int | None = None) -> Windows:
@@ -182,64 +182,67 @@ class TimeScaleAligner:
         tracks = self._buffer.tracks
         tracks["waived"][self._index(sensor)] = 1
         if tracks["waived"].all():
-            tracks["waived"] = 0
+            tracks["waived"] = self._layout.specs["held"]
             self._clock.complete = max(self._clock.complete, self._buffer.newest())
         return self._close(self._closable(max_windows))
 
-    def add_sensor(self, name: str, period: float) -> None:
+    def add_sensor(self, name: str, period: Sensor | float) -> None:
         """Declare one more sensor. Its features come after the others, and open windows wait for it."""
         if name in self._layout.index:
             raise InputError(f"the sensor {name!r} is already declared")
-        self.extend(self._layout.setup.with_sensors({name: Sensor(period)}))
+        self.extend(self._setup.with_sensors({name: period}))
 
     def extend(self, setup: Setup) -> None:
         """Follow a set-up that has gained sensors or states."""
-        if setup is not self._layout.setup:
-            self._restore(self.state(), make_layout(setup))
+        if setup is not self._setup and make_layout(setup) is not self._layout:
+            self._load(setup, self.state())
+        self._setup = setup
 
     def health(self) -> dict[str, SensorHealth]:
         """The condition of each sensor."""
         present = max(self._buffer.newest(), self._clock.complete)
-        return {
-            name: sensor_health(self._layout, self._buffer, index, present, self._faults.get(name, {}))
-            for name, index in self._layout.index.items()
-        }
+        return sensors_health(self._layout, self._buffer, present, self._faults)
+
+    def frozen(self) -> list[str]:
+        """The sensors that `health` calls stuck, at a small part of its cost."""
+        return stuck_sensors(self._layout, self._buffer)
 
     def state(self) -> State:
         """A copy of everything that later results depend on, for `archive.dumps`."""
-        return {
-            "setup": self._layout.setup.state(),
+        return self._resets.state() | {
+            "setup": self._setup.state(),
+            "inlet": self._inlet.state(),
             "clock": asdict(self._clock),
             "buffer": self._buffer.state(),
-            "history": self._history.state(),
-            "context": self._context.state(),
-            "spans": [list(span) for span in self._resets.spans],
-            "strays": list(self._resets.strays),
+            "context": self._measurer.state(),
             "faults": [(name, dict(reasons)) for name, reasons in self._faults.items()],
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        """The aligner that gave `state`. Raises `FormatError` if it is not one."""
+        """The aligner that gave `state`, which may be of format 1. Raises `FormatError` if it is not one."""
+        aligner = cls.__new__(cls)
         try:
-            aligner = (
-                cls(Setup.from_state(state["setup"]))
-                if "setup" in state
-                else cls(dict(state["periods"]), state["window"], state["hop"])
-            )
-            aligner._restore(state, aligner._layout)
+            if "setup" in state:
+                aligner._load(Setup.from_state(state["setup"]), state)
+            else:
+                aligner._load(Setup(dict(state["periods"]), state["window"], state["hop"]), state)
         except (KeyError, TypeError, ValueError) as error:
             raise FormatError(f"this is not the state of an aligner: {error!r}") from error
         return aligner
 
-    def _restore(self, state: State, layout: Layout) -> None:
-        self._layout, self._no_rows = layout, Table.empty(layout)
-        self._buffer = SampleBuffer.from_state(state["buffer"], len(layout.sensors))
-        self._history = History.from_state(state["history"], len(layout.sensors))
-        self._context = Context.from_state(state["context"], layout)
-        self._clock = Clock(**{**state["clock"], "doubting": tuple(state["clock"]["doubting"])})
-        self._resets = Resets([list(span) for span in state["spans"]], list(state["strays"]))
-        self._faults = {name: dict(reasons) for name, reasons in state["faults"]}
+    def _load(self, setup: Setup, state: State | None) -> None:
+        self._setup, self._layout = setup, (layout := make_layout(setup))
+        self._no_rows, self._resets = Table.empty(layout), Resets(state)
+        self._measurer = Measurer(layout, state and state["context"])
+        if state is None:
+            self._inlet, self._buffer, self._clock = Inlet(), SampleBuffer(layout.specs), Clock()
+            self._faults: dict[str, dict[str, int]] = {}
+        else:
+            self._inlet = Inlet.from_state(state.get("inlet", []))
+            self._buffer = SampleBuffer.from_state(state["buffer"], layout.specs)
+            self._clock = Clock(**state["clock"] | {"doubting": tuple(state["clock"]["doubting"])})
+            self._faults = {name: dict(reasons) for name, reasons in state["faults"]}
 
     def _index(self, sensor: str) -> int:
         index = self._layout.index.get(sensor)
@@ -247,82 +250,101 @@ class TimeScaleAligner:
             raise InputError(f"unknown sensor {sensor!r}: {suggest(sensor, self._layout.sensors)}")
         return index
 
-    def _closable(self, max_windows: int | None = None) -> _Closing:
-        buffer, clock, limit = self._buffer, self._clock, FOREVER if max_windows is None else max_windows
-        return closable(self._layout.grid, buffer.tracks, buffer.ticks, clock.closed, clock.complete, limit)
-
-    def _close(self, closing: _Closing) -> Windows:
-        """Measure the windows, and let go of the samples that only they needed."""
+    def _take(
+        self, samples: Numbers, until: float | None, horizon: float, max_windows: int | None, max_pending: int
+    ) -> tuple[Intake, _Closing | None]:
+        """Put the samples in the buffer and move the clock on, or if that passes a limit, do neither."""
         layout, buffer, clock = self._layout, self._buffer, self._clock
-        numbers, closed, clock.due, _ = closing
-        table = self._measure(self._resets.claim(numbers, layout)) if len(numbers) else self._no_rows
-        if closed != clock.closed:
-            clock.closed = closed
+        intake, before = Intake(layout, buffer), clock.fields()
+        try:
+            intake.take(samples, clock.closed, horizon)
+            if intake.screenings or clock.doubting:
+                clock.confirm(layout, buffer, [screening.sensor for screening in intake.screenings])
+            if until is not None and layout.sensors and not clock.consider(layout, buffer, until, horizon):
+                intake.faults.append(Fault("", "wild_complete_until", 1, until))
+            closing = self._closable(max_windows)
+            if closing and closing.backlog:
+                intake.check_windows(*self._over(), closing.found.count)
+            if len(buffer.ticks) > max_pending:
+                intake.check_pending(
+                    layout.grid.end(closing.stop - 1) if closing else clock.closed, max_pending
+                )
+        except BaseException:
+            intake.undo()
+            self._clock = Clock(*before)
+            raise
+        return intake, closing
+
+    def _over(self) -> tuple[int, int]:
+        """The range of the numbers of the windows that are open, and that nothing holds back."""
+        grid, clock = self._layout.grid, self._clock
+        until = max(self._buffer.watermark(), clock.complete)
+        return grid.first_ending_after(clock.closed), grid.first_ending_after(until)
+
+    def _closable(self, max_windows: int | None = None) -> _Closing | None:
+        first, stop = self._over()
+        if first >= stop:
+            return None
+        limit = FOREVER if max_windows is None else max_windows
+        found = self._layout.grid.find(self._buffer.tracks, self._buffer.ticks, first, stop, limit + 1)
+        if found.count > limit:
+            return _Closing(found._replace(count=limit), found.edges.item(2, limit), True)
+        return _Closing(found, stop, False)
+
+    def _close(self, closing: _Closing | None) -> Windows:
+        """Measure the windows, and let go of the samples that only they needed."""
+        layout, buffer, clock, table = self._layout, self._buffer, self._clock, self._no_rows
+        if closing:
+            if closing.found.count:
+                table = self._measurer.measure(buffer, self._resets.claim(closing.found, layout))
+            clock.closed, clock.due = layout.grid.end(closing.stop - 1), layout.grid.end(closing.stop)
             if clock.doubting:
-                clock.vouch(layout, buffer, [])
-            held = release(
-                layout.grid, buffer.tracks, buffer.ticks, buffer.values, self._history.runs, closed
-            )
-            buffer.shrink(held)
+                clock.confirm(layout, buffer, [])
+            buffer.release(min(clock.closed, layout.grid.start(closing.stop)))
         return Windows(table)
 
-    def _measure(self, numbers: Ints) -> Table:
-        layout, buffer = self._layout, self._buffer
-        features = np.full((len(numbers), len(layout.feature_names)), np.nan)
-        arrays = measure(
-            layout.grid,
-            layout.specs,
-            buffer.tracks,
-            buffer.ticks,
-            buffer.values,
-            buffer.blocks,
-            numbers,
-            features,
-        )
-        self._context.extend(layout, numbers, features)
-        for sensor, bands, column in layout.spectra:
-            ticks, values = buffer.held(sensor)
-            firsts, stops = ticks.searchsorted(
-                np.rint(np.array(arrays[:2]) * TICKS_PER_SECOND).astype(np.int64)
-            )
-            rows = np.flatnonzero(stops - firsts >= 0.75 * bands.segment)
-            segments = np.zeros((len(rows), bands.segment), np.float32)
-            for segment, first, stop in zip(segments, firsts[rows], stops[rows], strict=True):
-                part = values[max(first, stop - bands.segment) : stop]
-                segment[: len(part)] = part - part.mean()
-            shares = band_shares(segments, bands)
-            features[rows, column : column + shares.shape[1]] = shares
-        return Table(layout, *arrays, features)
-
-    def _report(self, intake: Intake, result: Ingested) -> None:
-        """Count the faults, and follow the clock if they show that it has gone back for good."""
-        layout, closed, strays = self._layout, self._clock.closed, []
-        for screening in intake.screenings:
-            if len(late := screening.late):
-                astray = self._resets.astray(late, closed, layout)
-                result.behind[layout.sensors[screening.sensor]] = (
-                    late / TICKS_PER_SECOND,
-                    screening.late_values,
-                )
-                strays.append(late[astray])
-                screening.note("clock_reset", strays[-1] / TICKS_PER_SECOND)
-                screening.note("late", late[~astray] / TICKS_PER_SECOND)
-            for fault in screening.faults:
-                result.note(fault)
-                reasons = self._faults.setdefault(fault.sensor, {})
-                reasons[fault.reason] = reasons.get(fault.reason, 0) + fault.samples
+    def _report(self, intake: Intake, result: Ingested, now: float | None) -> None:
+        self._sort_late(intake.screenings, result, now)
+        for fault in (fault for screening in intake.screenings for fault in screening.faults):
+            result.note(fault)
+            reasons = self._faults.setdefault(fault.sensor, {})
+            reasons[fault.reason] = reasons.get(fault.reason, 0) + fault.samples
         for fault in intake.faults:
             result.note(fault)
-        alone = "clock_reset" in result.reasons and not result.accepted and not result.backlog
-        if alone and self._resets.confirmed(np.concatenate(strays), self._buffer.newest(), layout):
-            result.windows = Windows.join([result.windows, self._restart()])
-            result.messages.append("the clock has stayed behind, so the stream follows it from here on")
 
-    def _restart(self) -> Windows:
-        """Close the open windows and forget the stream's time, keeping the counts of its samples."""
-        windows = self.advance((self.newest or 0.0) + self.window)
-        tracks = self._buffer.tracks
-        self._buffer, self._history = SampleBuffer(len(tracks)), History(len(tracks))
-        self._buffer.tracks["released"] = tracks["released"] + tracks["count"]
-        self._context, self._clock, self._resets.strays = Context(self._layout), Clock(), []
+    def _sort_late(self, screenings: list[Screening], result: Ingested, now: float | None) -> None:
+        """Hand back old data, and follow a clock that has gone back for good."""
+        late = [(screening, *screening.late) for screening in screenings if screening.late]
+        if not late:
+            return
+        layout, resets, closed = self._layout, self._resets, self._clock.closed
+        oldest_good, far_back = closed - LOST_CLOCK_TICKS, np.concatenate([ticks for _, ticks, _ in late])
+        if len(far_back := far_back[far_back < closed - layout.far]):
+            first, last = int(far_back.min()), int(far_back.max())
+            went_back = resets.went_back(first, last, self._buffer.newest(), now, layout)
+            if went_back and resets.has_windows(last, layout):
+                oldest_good = closed - layout.far
+            elif went_back and not result.accepted and not result.backlog:
+                result.windows = Windows.join([result.windows, self._restart(last)])
+                result.messages.append("the clock has stayed behind, so the stream follows it from here on")
+        for screening, ticks, values in late:
+            good, times = ticks >= oldest_good, ticks / TICKS_PER_SECOND
+            screening.note("clock_reset", times[~good])
+            screening.note("late", times[good])
+            if good.any():
+                result.behind[screening.name] = times[good], values[good]
+
+    def _restart(self, tick: int) -> Windows:
+        """Close the open windows and go on from this earlier tick, keeping the counts and what is held."""
+        layout, old, windows = self._layout, self._buffer, self.advance((self.newest or 0.0) + self.window)
+        stop = layout.grid.first_ending_after(tick)
+        self._resets.end_run(layout)
+        self._clock = Clock(layout.grid.end(stop - 1), layout.grid.end(stop))
+        self._buffer, self._measurer = (buffer := SampleBuffer(layout.specs)), Measurer(layout)
+        since = np.array([self._clock.closed - to_ticks(layout.window)])
+        for sensor in layout.held:
+            if old.tracks[sensor]["trusted"] != NEVER:
+                buffer.rewrite(sensor, 0, since, old.samples(sensor)[1][-1:])
+                buffer.tracks[sensor]["trusted"] = since[0]
+        buffer.tracks["released"] = old.tracks["released"] + old.tracks["count"] - buffer.tracks["count"]
         return windows

@@ -27,14 +27,15 @@ class Clock:
     def fields(self) -> tuple[int, int, int, int, tuple[int, ...]]:
         return self.closed, self.due, self.complete, self.claimed, self.doubting
 
-    def vouch(self, layout: Layout, buffer: SampleBuffer, screened: list[int]) -> None:
+    def confirm(self, layout: Layout, buffer: SampleBuffer, screened: list[int]) -> None:
         """Trust the doubted samples that are near the stream's oldest open time, or near its newest."""
         tracks, oldest, newest = buffer.tracks, self.closed, buffer.newest()
         if oldest == NEVER and newest != NEVER:
-            oldest = int(buffer.ticks[tracks["start"][tracks["trusted"] != NEVER]].min())
+            started = (tracks["trusted"] != NEVER) & (layout.specs["held"] == 0)
+            oldest = int(buffer.ticks[tracks["start"][started]].min(initial=newest))
         doubting = []
         for sensor in sorted({*self.doubting, *screened}):
-            doubted, reach = buffer.doubted(sensor).tolist(), layout.sensor_reach[sensor]
+            doubted, reach = buffer.doubted(sensor).tolist(), int(layout.specs[sensor]["reach"])
             near = [t for t in doubted if t < self.closed or min(abs(t - oldest), abs(t - newest)) <= reach]
             if near:
                 tracks[sensor]["trusted"], tracks[sensor]["waived"] = near[-1], 0
@@ -45,7 +46,7 @@ class Clock:
     def promise(self, layout: Layout, buffer: SampleBuffer, seconds: float) -> None:
         """Take time to be complete, which confirms every doubted sample before it."""
         tick = to_ticks(min(max(seconds, -MAX_SECONDS), MAX_SECONDS))
-        self._complete(layout, tick, self._newest_sample(buffer, FOREVER, tick))
+        self._complete(layout, tick, self._newest_sample(layout, buffer, FOREVER, tick))
 
     def consider(self, layout: Layout, buffer: SampleBuffer, seconds: float, horizon: float) -> bool:
         """Take time to be complete, unless that leaps far ahead and the claim before it did not."""
@@ -55,7 +56,7 @@ class Clock:
         if tick <= self.complete + layout.far or 0 < tick - self.claimed <= layout.far:
             self.complete, self.claimed = max(self.complete, tick), NEVER
             return True
-        newest = self._newest_sample(buffer, layout.far, FOREVER)
+        newest = self._newest_sample(layout, buffer, layout.far, FOREVER)
         known = max(newest, self.complete)
         believed = known == NEVER or tick <= known + max(layout.far, _MAX_FLUSH_LEAD)
         if believed:
@@ -70,10 +71,11 @@ class Clock:
             tick = NEVER if newest == NEVER else newest + to_ticks(layout.window) + 1
         self.complete = max(self.complete, tick)
 
-    def _newest_sample(self, buffer: SampleBuffer, step: int, until: int) -> int:
-        """The newest trusted tick, or a doubted one up to `until` that is reached in steps of `step`."""
-        newest = buffer.newest()
-        for tick in sorted(tick for sensor in self.doubting for tick in buffer.doubted(sensor).tolist()):
+    def _newest_sample(self, layout: Layout, buffer: SampleBuffer, step: int, until: int) -> int:
+        """The newest trusted tick, or a doubted or held one up to `until` that is reached in steps of `step`."""
+        newest, held = buffer.newest(), buffer.tracks["trusted"][layout.held].tolist()
+        doubted = [tick for sensor in self.doubting for tick in buffer.doubted(sensor).tolist()]
+        for tick in sorted(doubted + held):
             known = max(newest, self.complete)
             if newest < tick <= until and (known == NEVER or tick <= known + step):
                 newest = tick

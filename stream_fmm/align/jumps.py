@@ -6,13 +6,12 @@ other samples or the sender confirm its time, and is dropped if its sensor carri
 
 import numpy as np
 
-from stream_fmm.align.compiling import Records
 from stream_fmm.align.grid import NEVER, TICKS_PER_SECOND
-from stream_fmm.arrays import Flags, Ints
+from stream_fmm.arrays import Flags, Ints, Records
 
 _RHYTHM_SPREAD = 4
 _MAX_GLITCH = 8
-_STRANDED_FARS = 100
+_ISOLATED_FARS = 100
 _FINER_UNITS = (1_000, 1_000_000)
 
 
@@ -52,11 +51,11 @@ def in_finer_unit(ticks: Ints, trusted: int, spec: Records) -> Flags:
     return np.zeros(len(ticks), np.bool_)
 
 
-def stranded(ticks: Ints, spec: Records) -> int:
+def isolated(ticks: Ints, spec: Records) -> int:
     """How many of a sensor's very first ticks stand alone, ages before it starts to report in earnest."""
     steps = np.diff(ticks[: _MAX_GLITCH + 2])
     alone = int(np.argmax(steps <= spec["far"])) if len(steps) else 0
-    return alone if alone and steps[alone - 1] // _STRANDED_FARS > spec["far"] else 0
+    return alone if alone and steps[alone - 1] // _ISOLATED_FARS > spec["far"] else 0
 
 
 def in_order(ticks: Ints) -> bool:

@@ -10,11 +10,9 @@ from stream_fmm.arrays import Floats
 Outcome = Literal["duplicates", "late", "rejected"]
 
 REASONS: dict[str, tuple[Outcome | None, str]] = {
-    "duplicate": ("duplicates", "repeated a time already received; the first value stands"),
-    "late": (
-        "late",
-        "came after their window closed; send samples in time order, or a new stream if the clock was reset",
-    ),
+    "duplicate": ("duplicates", "repeated a time and value already received"),
+    "conflict": ("rejected", "gave a time already received another value; the first stands"),
+    "late": ("late", "came after their window closed"),
     "clock_reset": (
         "late",
         "lie far back, as if the device's clock was reset; if it stays so, the stream will follow it",
@@ -68,7 +66,7 @@ class Ingested:
     """More windows are ready than `max_windows` let through. The next call, even an empty one, goes on."""
 
     behind: dict[str, tuple[Floats, Floats]] = field(default_factory=dict)
-    """The times and values of the samples counted as `late`, from which their windows can be made again."""
+    """The times and values of the samples with the reason `late`, from which their windows can be made again."""
 
     def note(self, fault: Fault) -> None:
         """Count a fault, and describe it."""

@@ -1,77 +1,107 @@
-"""Following a clock that has gone back for good, without ever giving a window twice."""
+"""Telling old data from a clock that has gone back for good, and never giving a window twice.
 
-from bisect import bisect
-from dataclasses import dataclass, field
+Both lie far behind the stream. But a gateway sends what it has stored as fast as it can, while a clock that was
+set back goes on at the pace of the caller's own; and a clock that has lost its setting starts decades back.
+"""
+
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from stream_fmm.align.grid import to_ticks, window_edges
+from stream_fmm.align.grid import Found, to_ticks
 from stream_fmm.align.layout import Layout
-from stream_fmm.arrays import Flags, Ints
+from stream_fmm.archive import State
+
+LOST_CLOCK_TICKS = to_ticks(10 * 365 * 86_400)
+"""No stored data is taken to lie further behind its stream."""
 
 _MAX_SPANS = 16
 _MIN_CALLS = 3
 _MIN_SECONDS = 60
 _MIN_WINDOWS = 3
+_PACE_TOLERANCE = 0.2
 
 
 @dataclass(slots=True)
+class _Run:
+    """Calls whose samples were far behind, while the stream stayed at the tick `newest`."""
+
+    newest: int
+    first: int
+    last: int
+    calls: int = 1
+    began: int | None = None
+    """The caller's clock at the first call, in ticks."""
+    began_at: int = 0
+    """The last tick of that call."""
+
+
 class Resets:
     """The stretches of time that have had windows, and the evidence so far that the clock went back."""
 
-    spans: list[list[int]] = field(default_factory=list)
-    """First and last window numbers, in order. Short pauses are part of a span."""
-    strays: list[int] = field(default_factory=list)
-    """For samples far behind: the newest trusted tick then, their first and last ticks, and the calls."""
+    __slots__ = ("_run", "_spans")
 
-    def claim(self, numbers: Ints, layout: Layout) -> Ints:
-        """Record these rising window numbers, and return those that have not been given before."""
-        pause, newest = layout.far // to_ticks(layout.hop), numbers.item(-1)
-        if self.spans and newest - pause <= self.spans[-1][1] < numbers.item(0):
-            self.spans[-1][1] = newest
-            return numbers
-        for first, last in self.spans:
-            if len(numbers) and numbers[0] <= last:
-                numbers = numbers[(numbers < first) | (numbers > last)]
-        if len(numbers):
-            passed = np.searchsorted([span[0] for span in self.spans], numbers)
-            for run in np.split(
-                numbers, 1 + np.flatnonzero((np.diff(numbers) > pause) | (np.diff(passed) > 0))
-            ):
-                self._add(run.item(0), run.item(-1), pause)
-        return numbers
+    def __init__(self, state: State | None = None) -> None:
+        self._spans: list[list[int]] = [list(span) for span in state["spans"]] if state else []
+        """First and last window numbers, in order. Short pauses are part of a span."""
+        self._run = _Run(*state["run"]) if state and state.get("run") else None
 
-    def astray(self, late: Ints, closed: int, layout: Layout) -> Flags:
-        """Which late ticks lie far behind the stream, in time that has had no windows."""
-        astray = late < closed - layout.far
-        for start, end in self._edges(layout) if astray.any() else ():
-            astray &= (late < start) | (late >= end)
-        return astray
+    def state(self) -> State:
+        return {"spans": [list(span) for span in self._spans], "run": self._run and astuple(self._run)}
 
-    def confirmed(self, ticks: Ints, newest: int, layout: Layout) -> bool:
-        """Weigh one call's stray ticks. True once such ticks alone have run on for long enough."""
-        first, last = int(ticks.min()), int(ticks.max())
-        if self.strays and self.strays[0] == newest and abs(first - self.strays[2]) <= layout.far:
-            self.strays[2:] = max(last, self.strays[2]), self.strays[3] + (last > self.strays[2])
+    def claim(self, found: Found, layout: Layout) -> Found:
+        """Record these windows, and return those that have not been given before."""
+        spans, pause = self._spans, layout.far // to_ticks(layout.hop)
+        newest = found.edges.item(2, found.count - 1)
+        if spans and newest - pause <= spans[-1][1] < found.edges.item(2, 0):
+            spans[-1][1] = newest
+            return found
+        numbers, new = found.edges[2, : found.count], np.ones(found.count, np.bool_)
+        for first, last in spans:
+            new &= (numbers < first) | (numbers > last)
+        for run in np.split(numbers, 1 + np.flatnonzero(np.diff(numbers) > pause)):
+            self._add(run.item(0), run.item(-1), pause)
+        return found.only(new)
+
+    def has_windows(self, tick: int, layout: Layout) -> bool:
+        number = layout.grid.first_ending_after(tick)
+        return any(first <= number <= last for first, last in self._spans)
+
+    def went_back(self, first: int, last: int, newest: int, now: float | None, layout: Layout) -> bool:
+        """Weigh one call's ticks that are far behind. True once they have shown themselves to be a running clock."""
+        run, clock = self._run, None if now is None else to_ticks(now)
+        if run and run.newest == newest and abs(first - run.last) <= layout.far:
+            run.calls, run.last = run.calls + (last > run.last), max(last, run.last)
         else:
-            self.strays = [newest, first, last, 1]
-        _, first, last, calls = self.strays
-        # A clock that is back where the stream once left off has been put right, and needs less proof.
-        resumed = any(0 <= first - end <= layout.far for _, end in self._edges(layout))
-        seconds = max(_MIN_WINDOWS * layout.window, 0 if resumed else _MIN_SECONDS)
-        return calls >= _MIN_CALLS and last - first >= to_ticks(seconds)
+            self.end_run(layout)
+            run = self._run = _Run(newest, first, last, 1, clock, last)
+        if run.calls < _MIN_CALLS or run.last - run.first < to_ticks(
+            max(_MIN_WINDOWS * layout.window, _MIN_SECONDS)
+        ):
+            return False
+        elapsed = 0 if clock is None or run.began is None else clock - run.began
+        keeps_pace = abs(run.last - run.began_at - elapsed) <= _PACE_TOLERANCE * elapsed
+        return keeps_pace or newest - run.last > LOST_CLOCK_TICKS
 
-    def _edges(self, layout: Layout) -> list[tuple[int, int]]:
-        grid = layout.grid
-        return [(window_edges(grid, first - 1)[1], window_edges(grid, last)[1]) for first, last in self.spans]
+    def end_run(self, layout: Layout) -> None:
+        """Its samples were handed back for their windows to be made, so those are not to be given again."""
+        run, self._run, grid = self._run, None, layout.grid
+        if run and run.newest - run.last <= LOST_CLOCK_TICKS:
+            first = grid.first_ending_after(max(run.first, run.newest - LOST_CLOCK_TICKS))
+            self._add(first, grid.first_ending_after(run.last + to_ticks(layout.window)) - 1, 0)
 
     def _add(self, first: int, last: int, pause: int) -> None:
-        """Extend the span before these windows, or start one. The gap after it stays open for more."""
-        spans, place = self.spans, bisect(self.spans, [first])
-        if place and first - spans[place - 1][1] <= pause:
-            spans[place - 1][1] = last
-            return
-        spans.insert(place, [first, last])
+        """Join the span before if it is within `pause`. A gap after these windows stays open for more."""
+        first = min([first, *(span[1] for span in self._spans if 0 < first - span[1] <= pause)])
+        spans: list[list[int]] = []
+        for span in sorted([*self._spans, [first, last]]):
+            if spans and span[0] <= spans[-1][1] + 1:
+                spans[-1][1] = max(spans[-1][1], span[1])
+            else:
+                spans.append(span)
         if len(spans) > _MAX_SPANS:
-            _, left = min((spans[k + 1][0] - spans[k][1], k) for k in range(_MAX_SPANS) if k != place)
+            _, left = min(
+                (spans[k + 1][0] - spans[k][1], k) for k in range(_MAX_SPANS) if spans[k][1] != last
+            )
             spans[left][1] = spans.pop(left + 1)[1]
+        self._spans = spans

@@ -3,11 +3,8 @@
 import numpy as np
 
 from stream_fmm.align import jumps
-from stream_fmm.align.appending import APPENDED, MAX_MAGNITUDE, WINDOW_DUE, append, receipt_for
-from stream_fmm.align.buffer import SampleBuffer
-from stream_fmm.align.closing import KEPT_SAMPLES
+from stream_fmm.align.buffer import KEPT_SAMPLES, MAX_MAGNITUDE, SampleBuffer
 from stream_fmm.align.grid import MAX_SECONDS, NEVER, TICKS_PER_SECOND
-from stream_fmm.align.history import History
 from stream_fmm.align.layout import Layout
 from stream_fmm.align.report import Fault
 from stream_fmm.arrays import Flags, Floats, Ints
@@ -16,35 +13,38 @@ from stream_fmm.arrays import Flags, Floats, Ints
 class Screening:
     """Sorts one sensor's batch into the buffer, and lists what it left out. `undo` takes that back."""
 
-    def __init__(self, layout: Layout, buffer: SampleBuffer, history: History, sensor: int) -> None:
-        self.sensor = sensor
+    def __init__(self, layout: Layout, buffer: SampleBuffer, sensor: int) -> None:
+        self.sensor, self.name = sensor, layout.sensors[sensor]
         self.accepted = 0
         self.faults: list[Fault] = []
-        self.late: Ints = np.empty(0, np.int64)
-        """The ticks that came too late. The caller counts them, as it can tell if the clock was reset."""
-        self._name = layout.sensors[sensor]
-        self._specs = layout.specs
+        self.late: tuple[Ints, Floats] | None = None
+        """The samples that came too late. The caller counts them, as it can tell if the clock was reset."""
         self._spec = layout.specs[sensor]
+        self._far = min(int(self._spec["far"]), layout.far)
         self._buffer = buffer
-        self._history = history
         self._replaced: tuple[int, Ints, Floats] | None = None
 
-    def run(self, times: Floats, values: Floats, bounds: tuple[int, int, float]) -> None:
-        """`bounds` are as for `append`."""
-        closed, _, horizon = bounds
+    def run(self, times: Floats, values: Floats, closed: int, horizon: float) -> None:
         times, values = self._sound(times, values, horizon)
-        if not len(times) or (self.faults and self._append(times, values, bounds)):
+        if not len(times):
+            return
+        batch = np.array([self.sensor, len(times), np.nan])
+        if self.faults and self._buffer.append(batch, times, values, closed, horizon):
+            self.accepted = len(times)
             return
         ticks = np.rint(times * TICKS_PER_SECOND).astype(np.int64)
-        receipt = receipt_for(self.sensor, ticks.min(), ticks.max(), len(ticks))
-        new = self._new(ticks, closed, retried=receipt != 0 and receipt in self._history.receipts)
-        self.late_values = values[np.isin(ticks, self.late)][: len(self.late)]
-        ticks, values = ticks[new], values[new]
-        if len(ticks):
-            calm = self._without("wild_time", jumps.glitches(ticks, self._spec["far"]), ticks)
-            self._merge(ticks[calm], values[calm])
-            if not len(self.late):
-                self._buffer.tracks[self.sensor]["receipt"] = receipt
+        new = self._new(ticks, values)
+        late = new & (ticks < closed)
+        new &= ~late
+        if new.any():
+            new[new] = self._without("wild_time", jumps.glitches(ticks[new], self._far), ticks[new])
+        self.accepted = int(np.count_nonzero(new))
+        if late.any():
+            self.late = ticks[late], values[late]
+            if self._spec["held"]:  # windows did not wait for it, but its last value stands from here on
+                new |= late & (ticks == ticks[late].max())
+        if new.any():
+            self._merge(ticks[new], values[new])
 
     def undo(self) -> None:
         if self._replaced:
@@ -69,48 +69,36 @@ class Screening:
             unexplained &= ~failed
         return times[sound], values[sound]
 
-    def _append(self, times: Floats, values: Floats, bounds: tuple[int, int, float]) -> bool:
-        """Try the quick way again, now that the unsound samples are gone."""
-        buffer = self._buffer
-        outcome = append(
-            self._specs, buffer.tracks, self.sensor, buffer.ticks, buffer.values, times, 0.0, values, bounds
-        )
-        self.accepted = len(times) if outcome in (APPENDED, WINDOW_DUE) else 0
-        return self.accepted > 0
-
-    def _new(self, ticks: Ints, closed: int, retried: bool) -> Flags:
-        """Which ticks are neither repeats nor too late."""
-        repeated = np.zeros(len(ticks), np.bool_)
+    def _new(self, ticks: Ints, values: Floats) -> Flags:
+        """Which samples have a time that neither the buffer nor an earlier one of the batch has."""
+        repeated, standing = np.zeros(len(ticks), np.bool_), values
         if not jumps.in_order(ticks):
-            repeated[:] = True
-            repeated[np.unique(ticks, return_index=True)[1]] = False
-        held = self._buffer.held(self.sensor)[0]
-        if len(held):
-            repeated |= held.take(held.searchsorted(ticks), mode="clip") == ticks
-        late = (ticks < closed) & ~repeated
-        if late.any():
-            released = ticks[late] < held[0] if len(held) else False
-            repeated[late] = released & (retried | self._history.holds(self.sensor, ticks[late]))
-            late &= ~repeated
-            self.late = ticks[late]
-        return self._without("duplicate", repeated, ticks) & ~late
+            _, firsts, groups = np.unique(ticks, return_index=True, return_inverse=True)
+            repeated, standing = firsts[groups] != np.arange(len(ticks)), values[firsts[groups]]
+        known_ticks, known_values = self._buffer.samples(self.sensor)
+        if len(known_ticks):
+            places = np.minimum(known_ticks.searchsorted(ticks), len(known_ticks) - 1)
+            known = known_ticks[places] == ticks
+            repeated, standing = repeated | known, np.where(known, known_values[places], standing)
+        equal = self._without("conflict", values != standing, ticks)
+        return equal & self._without("duplicate", repeated & equal, ticks)
 
     def _merge(self, arrivals: Ints, values: Floats) -> None:
-        """Sort new samples in among the newest ones held, and decide how far the sensor's time is trusted."""
+        """Sort new samples in among the newest in the buffer, and decide how far the sensor's time is trusted."""
         track = self._buffer.tracks[self.sensor]
-        held_ticks, held_values = self._buffer.held(self.sensor)
+        old_ticks, old_values = self._buffer.samples(self.sensor)
         trusted = int(track["trusted"])
-        keep = max(int(held_ticks.searchsorted(min(arrivals.min(), trusted))) - KEPT_SAMPLES, 0)
-        self._replaced = keep, held_ticks[keep:].copy(), held_values[keep:].copy()
-        ticks = np.concatenate([held_ticks[keep:], arrivals])
-        values = np.concatenate([held_values[keep:], values])
-        turns = np.arange(keep - len(held_ticks), len(arrivals))  # the order of arrival: negative if held
+        keep = max(int(old_ticks.searchsorted(min(int(arrivals.min()), trusted))) - KEPT_SAMPLES, 0)
+        self._replaced = keep, old_ticks[keep:].copy(), old_values[keep:].copy()
+        ticks = np.concatenate([old_ticks[keep:], arrivals])
+        values = np.concatenate([old_values[keep:], values])
+        turns = np.arange(keep - len(old_ticks), len(arrivals))  # the order of arrival: negative if old
         if not jumps.in_order(ticks):
             order = ticks.argsort(kind="stable")
             ticks, values, turns = ticks[order], values[order], turns[order]
 
-        if len(ticks) > 1 and (ticks[1:] - ticks[:-1]).max() <= self._spec["reach"]:
-            self.accepted, trusted = len(arrivals), int(ticks[-1])
+        if self._spec["held"] or (len(ticks) > 1 and np.diff(ticks).max() <= self._spec["reach"]):
+            trusted = int(ticks[-1])
         else:
             kept, trusted = self._judge(
                 ticks, turns, trusted, from_first=keep == 0 and track["released"] == 0
@@ -119,7 +107,7 @@ class Screening:
         self._buffer.rewrite(self.sensor, keep, ticks, values)
         track["trusted"] = trusted
         if self.accepted:
-            track["waived"] = 0
+            track["waived"] = self._spec["held"]
 
     def _judge(self, ticks: Ints, turns: Ints, trusted: int, from_first: bool) -> tuple[Flags, int]:
         """Weigh the jumps among sorted ticks. Returns which ticks stay, and the newest that is trusted."""
@@ -127,7 +115,7 @@ class Screening:
         supported = max(trusted, jumps.newest_supported(ticks[~misread], self._spec["reach"]))
         wild = self._refuted(ticks, turns, supported) & ~misread
         if from_first:
-            alone = jumps.stranded(ticks, self._spec)
+            alone = jumps.isolated(ticks, self._spec)
             wild[:alone] = (turns[:alone] >= 0) | (ticks[:alone] > trusted)
         self._count(ticks, turns >= 0, misread, wild, trusted, supported)
         return ~(wild | misread), supported
@@ -162,4 +150,4 @@ class Screening:
 
     def note(self, reason: str, times: Floats) -> None:
         if len(times):
-            self.faults.append(Fault(self._name, reason, len(times), float(times[0])))
+            self.faults.append(Fault(self.name, reason, len(times), float(times[0])))

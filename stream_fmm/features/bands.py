@@ -59,5 +59,5 @@ def _edges(lines: int, count: int) -> tuple[int, ...]:
 
 def _fast_length(samples: int) -> int:
     """The most samples, up to so many, whose count has only the factors 2, 3 and 5."""
-    odd = [3**threes * 5**fives for threes in range(11) for fives in range(7)]
+    odd: list[int] = [3**threes * 5**fives for threes in range(11) for fives in range(7)]
     return max(factor << ((samples // factor).bit_length() - 1) for factor in odd if factor <= samples)

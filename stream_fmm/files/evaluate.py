@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stream_fmm.align import Windows
-from stream_fmm.align.grid import HALF_TICK
+from stream_fmm.align import HALF_TICK, Windows
 from stream_fmm.arrays import Floats
 from stream_fmm.files.episodes import Episode
 from stream_fmm.files.recording import Progress, Recording

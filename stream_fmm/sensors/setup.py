@@ -1,9 +1,10 @@
 """A model's sensors, window and hop, and the features that follow from them."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from stream_fmm.archive import State
 from stream_fmm.errors import InputError, LimitError
@@ -13,9 +14,6 @@ from stream_fmm.features.statistics import BY_KIND, statistics_for
 from stream_fmm.inputs import MAX_FEATURES
 from stream_fmm.sensors.sensor import Sensor, check_seconds
 
-if TYPE_CHECKING:
-    from stream_fmm.align import TimeScaleAligner
-
 MAX_SENSORS = 512
 MAX_SPECTRA = 32
 """So many sensors get spectral features: the first that are fast enough."""
@@ -23,7 +21,7 @@ MAX_WINDOW_FEATURES = MAX_FEATURES + MAX_SPECTRA * (MAX_BANDS + MAX_ENVELOPE_BAN
 """Spectral features do not count towards `MAX_FEATURES`."""
 MAX_HOPS_PER_WINDOW = 1_000_000
 
-_WINDOW_WITHOUT_PERIODS = 60.0
+WINDOW_WITHOUT_PERIODS = 60.0
 
 
 @dataclass(frozen=True, init=False)
@@ -89,20 +87,23 @@ class Setup:
         """Each sensor's unit. `Feature.unit` turns it into that of a feature."""
         return {name: sensor.unit for name, sensor in self.sensors.items()}
 
-    def with_sensors(self, sensors: Mapping[str, Sensor]) -> Self:
+    @cached_property
+    def shortest_period(self) -> float:
+        """Of the sensors that are not held. Infinite if there is none."""
+        paced = (sensor.period for sensor in self.sensors.values() if sensor.period and not sensor.held)
+        return min(paced, default=math.inf)
+
+    @cached_property
+    def plain(self) -> dict[str, float | None]:
+        """The periods of the sensors that take any number as it is, which states do not."""
+        return {name: sensor.period for name, sensor in self.sensors.items() if sensor.kind != "state"}
+
+    def with_sensors(self, sensors: Mapping[str, Sensor | float]) -> Self:
         """The same, with these sensors added or replaced."""
         return type(self)({**self.sensors, **sensors}, self.window, self.hop, self.auto)
 
-    def aligner(self) -> TimeScaleAligner:
-        """A fresh aligner, for one stream."""
-        from stream_fmm.align import TimeScaleAligner  # which loads numba
-
-        if not self.sensors and not self.auto:
-            raise InputError("the model has no sensors: declare them, each with its period")
-        return TimeScaleAligner(self)
-
     def state(self) -> State:
-        sensors = [[name, *astuple(sensor)] for name, sensor in self.sensors.items()]
+        sensors = [[name, own.period, own.unit, own.kind, own.states] for name, own in self.sensors.items()]
         return {"sensors": sensors, "window": self.window, "hop": self.hop, "auto": self.auto}
 
     @classmethod
@@ -130,5 +131,5 @@ def _default_window(sensors: dict[str, Sensor], auto: bool) -> float:
     periods = [sensor.period for sensor in sensors.values() if sensor.period and not sensor.held]
     periods = periods or [sensor.period for sensor in sensors.values() if sensor.period]
     if not periods:
-        return _WINDOW_WITHOUT_PERIODS
+        return WINDOW_WITHOUT_PERIODS
     return max(*periods, min(max(10 * min(periods), 1.0), 60.0) if auto else 0.0)

@@ -2,9 +2,13 @@
 
 import math
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 import pytest
+
+from stream_fmm.features import Feature
+from stream_fmm.features.bands import bands_for
 
 
 def exact(seconds):
@@ -24,6 +28,26 @@ def own_statistics(values, overlapping):
             steps = means[width:] - means[:-width]
             found[name] = math.sqrt(np.mean(steps[:: 1 if overlapping else width] ** 2))
     return found
+
+
+def spectral_statistics(values, bands):
+    """By the definition of the Fourier transform, in double precision."""
+    if bands is None or len(values) < 0.75 * bands.segment:
+        return {}
+
+    def powers(signal, edges):
+        turns = np.outer(np.arange(edges[-1]), np.arange(len(signal))) / len(signal)
+        lines = np.abs(np.exp(-2j * np.pi * turns) @ signal) ** 2
+        return np.array([lines[low:high].sum() for low, high in pairwise(edges)])
+
+    last = np.array(values[-bands.segment :])
+    segment = np.pad(last - last.mean(), (0, bands.segment - len(last)))
+    shares = list(powers(segment, bands.edges) / powers(segment, bands.edges).sum())
+    if bands.envelope_edges:
+        steps, runs = np.abs(np.diff(segment, append=segment[-2])), bands.segment // 8
+        envelope = steps[: 8 * runs].reshape(runs, 8).sum(axis=1)
+        shares += list(powers(envelope / envelope.mean() - 1, bands.envelope_edges) * 2 / runs**2)
+    return {named: share + 1e-6 for named, share in zip(bands.named, shares, strict=True)}
 
 
 def context_statistics(recent):
@@ -69,6 +93,8 @@ def reference_windows(periods, window, hop, samples):
                 features |= {
                     f"{name} {statistic}": found[statistic] for statistic in wanted if statistic in found
                 }
+                spectral = spectral_statistics(values, bands_for(float(window), period))
+                features |= {Feature(name, kind, band=band): own for (kind, band), own in spectral.items()}
         windows.append((float(start), float(end), intervals, features))
     return windows
 
@@ -78,4 +104,8 @@ def assert_matches(windows, expected):
     for window, (start, _, intervals, features) in zip(windows, expected, strict=True):
         assert window.start == pytest.approx(start, rel=1e-15)
         assert window.intervals == intervals
-        assert window.features == pytest.approx(features, rel=1e-9, abs=1e-9)
+        assert window.features.keys() == features.keys()
+        for name, value in window.features.items():
+            assert math.isclose(
+                value, features[name], rel_tol=1e-3 if name.spectral else 1e-9, abs_tol=1e-9
+            ), name

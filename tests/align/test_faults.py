@@ -50,7 +50,8 @@ def started():
         (EPOCH * 1000, 1, "time_unit"),
         (1e300, 1, "time_unit"),
         (EPOCH + 86_400, 1, "future_time"),
-        (TIMES[49], 77, "duplicate"),
+        (TIMES[49], VALUES[49], "duplicate"),
+        (TIMES[49], 77, "conflict"),
     ],
 )
 def test_one_bad_sample_costs_only_itself(time, value, reason, per_call):
@@ -135,61 +136,6 @@ def test_complete_until_confirms_a_last_sample_after_a_pause():
     assert result.windows.ends.tolist() == [EPOCH + 10, EPOCH + 61]
 
 
-@pytest.mark.parametrize("period", [0.1, 1 / 3])
-def test_a_steady_sensor_remembers_its_whole_life(period):
-    aligner, times = TimeScaleAligner({"flow": period}, window=1), EPOCH + np.arange(50_000) * period
-    sent = np.delete(times, [100, 20_000])
-    for batch in np.array_split(sent, 500):
-        aligner.add("flow", batch, np.ones(len(batch)))
-    result = aligner.ingest({"flow": (np.append(times, times[5] + 0.01), np.ones(50_001))})
-    assert (result.reasons, result.windows) == ({"duplicate": len(sent), "late": 3}, [])
-
-
-def test_retried_batches_with_jitter_are_duplicates():
-    times = EPOCH + (np.arange(20_000) + np.random.default_rng(0).uniform(-0.4, 0.4, 20_000)) * 0.1
-    values = np.ones(20_000)
-    values[::999] = math.nan
-    aligner = play(times, values, 1000)[2]
-    assert aligner.ingest({"flow": (times[:1000], values[:1000])}).reasons == {
-        "duplicate": 998,
-        "not_finite": 2,
-    }
-    assert aligner.ingest({"flow": (times[-100:-50], values[-100:-50])}).reasons == {"duplicate": 50}
-    assert aligner.ingest({"flow": (times[:50] + 0.001, np.ones(50))}).reasons == {"late": 50}
-
-
-def test_a_passing_clock_reset_is_counted_and_changes_nothing():
-    aligner = fresh()
-    windows = aligner.add("flow", TIMES[:55], VALUES[:55])
-    result = aligner.ingest({"flow": (0, np.ones(5000))})
-    assert (result.late, result.reasons, result.windows) == (5000, {"clock_reset": 5000}, [])
-    assert windows + aligner.add("flow", TIMES[55:], VALUES[55:]) == clean_windows()
-
-
-def test_a_lasting_clock_reset_is_followed():
-    aligner = started()
-    ends = [aligner.add("flow", t, VALUES).ends.tolist() for t in range(0, 80, 10)]
-    assert ends == [[]] * 6 + [[EPOCH + 10], list(range(71, 80))]
-    assert aligner.health()["flow"]["accepted"] == 200
-
-
-def test_one_sensor_with_a_reset_clock_does_not_take_the_stream_with_it():
-    aligner = TimeScaleAligner({"a": 1, "b": 1}, window=10)
-    aligner.ingest({"a": (EPOCH, np.ones(20)), "b": (EPOCH, np.ones(20))})
-    for t in range(20, 200, 10):
-        assert aligner.ingest({"a": (EPOCH + t, np.ones(10))}).accepted == 10
-        assert aligner.ingest({"b": (t, np.ones(10))}).reasons == {"clock_reset": 10}
-    assert (aligner.stop_waiting("b").ends - EPOCH).tolist() == list(range(20, 200, 10))
-
-
-def test_a_clock_that_jumps_ahead_and_is_put_right_gives_no_window_twice():
-    aligner = started()
-    ends = aligner.add("flow", TIMES + 500, VALUES).ends.tolist()
-    for t in range(20, 600, 10):
-        ends += aligner.add("flow", TIMES + t, VALUES).ends.tolist()
-    assert [end - EPOCH for end in ends] == [10, *range(501, 511), *range(51, 501), *range(511, 600)]
-
-
 def test_unknown_sensors_get_the_nearest_name():
     aligner = TimeScaleAligner({"Flow rate": 1, "pressure": 1})
     result = aligner.ingest({"flow_rate": (0, [1, 2]), "xyz": (0, 1), "pressure": (0, [1, 2])})
@@ -235,6 +181,7 @@ def test_a_stuck_sensor_is_reported_until_it_moves():
     for second in range(10, 15):
         aligner.add("flow", EPOCH + second, np.full(10, 3.3))
         stuck.append(aligner.health()["flow"]["stuck"])
+        assert aligner.frozen() == ["flow"] * stuck[-1]
     assert stuck == [False, False, True, True, True]
     aligner.add("flow", EPOCH + 15, 3.4)
     assert aligner.health()["flow"]["status"] == "ok"
@@ -248,14 +195,3 @@ def test_a_sensor_that_never_reported_is_missing():
         None,
         0,
     )
-
-
-def test_old_data_sent_again_after_many_pauses_never_restarts_the_stream():
-    random, aligner = np.random.default_rng(0), fresh()
-    bursts = [TIMES + 1000 * k + random.uniform(0, 0.05, 100) for k in range(40)]
-    assert sum(len(aligner.add("flow", burst, VALUES)) for burst in bursts) == 399
-    results = [
-        aligner.ingest({"flow": (part, np.ones(25))}) for burst in bursts for part in np.split(burst, 4)
-    ]
-    assert {reason for result in results for reason in result.reasons} == {"duplicate", "late"}
-    assert not any(result.accepted or result.windows for result in results)

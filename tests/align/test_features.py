@@ -1,4 +1,4 @@
-"""The features, on windows long enough to be put together from shared blocks."""
+"""The features of levels."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stream_fmm import archive
-from stream_fmm.align import MAGNITUDES, STATISTICS, TimeScaleAligner
+from stream_fmm.align import STATISTICS, TimeScaleAligner
 from tests.align.reference import assert_matches, reference_windows
 
 PERIODS = {"fast": 0.01, "medium": 0.2, "slow": 1.0, "rare": 9.0}
@@ -49,13 +49,14 @@ def test_a_constant_signal_is_exactly_flat(window, hop):
     constant = {name: (t, np.full(len(t), 0.1 + 1e9)) for name, (t, _) in signals().items()}
     for found in align(constant, window, hop):
         for name, value in found.features.items():
-            assert value == (0 if name.split()[1] in (*MAGNITUDES, "trend") else 0.1 + 1e9)
+            flat = name.scale == "magnitude" or name.statistic == "trend"
+            assert value == (1e-6 if name.spectral else 0 if flat else 0.1 + 1e9)
 
 
 def test_a_large_offset_costs_no_precision():
     for plain, shifted in zip(align(signals(), 5, 1), align(signals(1e9), 5, 1), strict=True):
-        for name in ("fast deviation", "fast roughness16", "slow wander"):
-            assert shifted.features.get(name, 0) == pytest.approx(plain.features.get(name, 0), rel=1e-5)
+        for name, value in plain.features.items():
+            assert name.scale == "level" or shifted.features[name] == pytest.approx(value, rel=1e-3)
 
 
 @pytest.mark.parametrize(("window", "hop"), SHAPES[:-1])
@@ -70,4 +71,14 @@ def test_a_spike_touches_only_the_windows_that_hold_it(window, hop):
 def test_names_follow_from_the_settings_alone():
     names = TimeScaleAligner({"gas analyser": 900, "flow": 0.1, "level": 10}, window=60).feature_names
     assert names[:3] == ("gas analyser mean", "gas analyser wander", "flow mean")
-    assert {name.rpartition(" ")[2] for name in names} == set(STATISTICS)
+    assert {name.statistic for name in names} == {*STATISTICS, "band", "envelope"}
+
+
+def test_a_tone_and_the_pace_of_impacts_show_in_their_bands():
+    times = np.arange(25_000) / 25_000
+    ringing = np.sin(2 * np.pi * 4000 * times) * np.exp(-400 * (times % (1 / 107)))
+    [window] = TimeScaleAligner({"bearing": 1 / 25_000}, 1).ingest({"bearing": (0, ringing)}, 1).windows
+    for statistic, hertz in ("band", 4000), ("envelope", 107):
+        own = {name: value for name, value in window.features.items() if name.statistic == statistic}
+        low, high = max(own, key=own.get).band
+        assert low < hertz < high

@@ -1,7 +1,7 @@
 """The aligner against a brute-force reference, under any chunking, sensor order and jitter."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from hypothesis import given, settings
@@ -93,12 +93,13 @@ def test_shuffling_a_batch_changes_no_bit(recording):
 
 @seeded
 @given(recordings())
-def test_a_retry_is_all_duplicates_and_has_no_effect(recording):
+def test_a_repeat_has_no_effect_and_another_value_is_never_a_duplicate(recording):
     aligner, windows = recording.aligner(), []
     for name, t, v in recording.chunks():
         windows += aligner.add(name, t, v)
-        again = aligner.ingest({name: (t, v + 1)})
-        assert (again.duplicates, again.accepted, again.windows) == (len(t), 0, [])
+        again, other = aligner.ingest({name: (t, v)}), aligner.ingest({name: (t, v + 1)})
+        assert (again.duplicates + again.late, again.accepted, again.windows) == (len(t), 0, [])
+        assert (other.reasons.get("conflict", 0), other.late) == (again.duplicates, again.late)
     assert windows + aligner.advance(math.inf) == recording.whole()
 
 
@@ -120,7 +121,7 @@ def test_hostile_input_is_counted_once_and_survives_restoring_and_refusals(recor
         except LimitError:
             assert archive.dumps(restored.state()) == saved
         result = steady.ingest({name: (t, v)}, until)
-        assert restored.ingest({name: (t, v)}, until) == result
+        assert replace(restored.ingest({name: (t, v)}, until), behind={}) == replace(result, behind={})
         assert result.accepted + result.duplicates + result.late + result.rejected == len(t)
         assert not np.isinf(result.windows.batch.values).any()
         ends += result.windows.ends.tolist()

@@ -79,19 +79,14 @@ async def ingest_samples(turn: Turn, name: str, samples: Samples, complete_until
     setup, first_window, started = pipeline.model.setup, counters.window_position, time.perf_counter()
     limits = (turn.settings.max_windows, turn.settings.max_pending)
     big = _is_big(turn, known, samples, complete_until)
-    try:
-        step = await turn.run(big, pipeline.ingest, name, samples.unpack(), complete_until, turn.now, *limits)
-    except LimitError:
-        if pipeline.model.setup is not setup:
-            await turn.run(True, _save_setup, turn, setup.window)
-        raise
+    step = await turn.run(big, pipeline.ingest, name, samples.unpack(), complete_until, turn.now, *limits)
     stream, ingested = step.stream, step.ingested
     timers = state.timers[stream]
     timers.note(bool(ingested.heard), ingested.backlog, complete_until is not None, turn.now)
     entry = (complete_until, turn.now, limits, (first_window, counters.window_position))
     state.log(turn.change, stream, time.perf_counter() - started, counters.sample_position, *entry)
     backfilled = bool(ingested.behind) and await turn.read(_backfill, turn, step)
-    useful = bool(ingested.accepted or ingested.rejected or stream.inlet.pending)
+    useful = bool(ingested.accepted or ingested.rejected)
     stored_samples.put(turn.change, counters, stream.id, samples, pipeline.model.setup, turn.now, useful)
     if pipeline.model.setup is not setup:
         await turn.run(True, _save_setup, turn, setup.window)
