@@ -89,6 +89,8 @@ class Connection(HttpToolsProtocol):
         super().on_headers_complete()
         self._head_bytes = None
         self._wait()
+        if self.scope["method"] == "POST" and self.cycle:
+            self.cycle.transport = _OneWrite(self.transport)  # type: ignore[assignment]
 
     def on_body(self, body: bytes) -> None:
         super().on_body(body)
@@ -114,6 +116,23 @@ class Connection(HttpToolsProtocol):
             self.refuse(503, "the server is stopping: send the request again later")
         else:
             super().shutdown()
+
+
+class _OneWrite:
+    """Sends a reply's head with its body. A second system call would be a sixth of the cost of a small request."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self._head: bytes | None = b""
+        self.close, self.is_closing = transport.close, transport.is_closing
+
+    def write(self, data: bytes) -> None:
+        if self._head:
+            data, self._head = self._head + data, None
+        elif self._head is not None and data[:12] == b"HTTP/1.1 200":
+            self._head = data
+            return
+        self._transport.write(data)
 
 
 def _raise_file_limit() -> int:
