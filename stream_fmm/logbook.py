@@ -115,6 +115,7 @@ class Logbook:
     def rename_class(self, old: Label, new: Label, now: float | None) -> list[Range]:
         """Rename a class, or merge it into another. Returns the labels that changed, deleted ones too."""
         model, was, key = self.model, class_key(old), class_key(new)
+        new = new.strip() if isinstance(new, str) else new
         names = model.spellings()
         if was not in names:
             raise NotFoundError(f"there is no class {old!r}")
