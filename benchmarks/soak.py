@@ -23,7 +23,6 @@ CLASSES = 3
 REPORTS = 10
 RETENTION = {
     "retention_bytes": 64 << 20,
-    "sample_retention_bytes": 64 << 20,
     "labelled_bytes": 64 << 20,
     "alarms_kept": 1_000,
 }

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
@@ -38,7 +39,7 @@ class Housekeeper:
         self._running: dict[tuple[object, object], asyncio.Task[None]] = {}
         self._failing = False
         settings = resources.settings
-        days = min(settings.retention_days, settings.sample_retention_days)
+        days = min(settings.retention_days, settings.sample_retention_days or math.inf)
         shortest_life = min(days * 86_400, settings.idempotency_hours * 3_600)
         self._tickers = [
             asyncio.create_task(_every(seconds, duty))

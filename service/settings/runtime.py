@@ -10,8 +10,8 @@ class RuntimeSettings(BaseModel):
     fit_wait_seconds: PositiveFloat = 10
     retention_days: PositiveFloat = 30
     retention_bytes: PositiveInt = 10 * _GIB
-    sample_retention_days: PositiveFloat = 30
-    sample_retention_bytes: PositiveInt = 10 * _GIB
+    sample_retention_days: PositiveFloat | None = None
+    sample_retention_bytes: PositiveInt | None = None
     labelled_bytes: PositiveInt = 10 * _GIB
     idempotency_hours: PositiveFloat = 24
     idempotency_bytes: PositiveInt = _GIB

@@ -28,7 +28,7 @@ class Change:
 
     def __init__(self, model: int) -> None:
         self.model = model
-        self.rows: list[tuple[Table, Row | Callable[[], Row]]] = []
+        self.rows: list[tuple[Table, Row]] = []
         self.entries: list[tuple[int, list[Any]]] = []
         self.removals: list[Statement] = []
 
@@ -39,9 +39,10 @@ class Change:
         """Insert or replace a row, given every column after `model`."""
         self.rows.append((table, values))
 
-    def put_later(self, table: Table, make: Callable[[], Row]) -> None:
-        """The same, for a row that takes work to make. The committing thread does that."""
-        self.rows.append((table, make))
+    def put_large(self, table: Table, *values: Any) -> None:
+        """The same, with the checksum made now. That lets go of the interpreter lock, which would cost the
+        committing thread a wait for each row."""
+        self.rows.append((table, (*values, table.checksum((self.model, *values)))))
 
     def log(self, part: int, entry: list[Any]) -> None:
         """Add to one of the model's journals. An entry starts with its sequence number."""
@@ -64,7 +65,7 @@ def statements(changes: Iterable[Change]) -> list[Statement]:
     removals: list[Statement] = []
     for change in changes:
         for own, values in change.rows:
-            row = (change.model, *(values() if callable(values) else values))
+            row = (change.model, *values)
             tables[own][row[: own.key]] = row
         for part, entry in change.entries:
             journals[change.model, part].append(entry)
@@ -75,6 +76,6 @@ def statements(changes: Iterable[Change]) -> list[Statement]:
     writes: list[Statement] = []
     for own, rows in tables.items():
         for batch in batched(rows.values(), _ROWS_PER_STATEMENT, strict=False):
-            parameters = [value for row in batch for value in (*row, own.checksum(row))]
+            parameters = [value for row in batch for value in own.sealed(row)]
             writes.append((_upsert(own, len(batch)), parameters))
     return writes + removals

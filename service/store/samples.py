@@ -12,7 +12,6 @@ from pydantic_core import from_json, to_json
 from service.messages.samples import Samples
 from service.store import timed
 from service.store.changes import Change
-from service.store.database import Row
 from service.store.schema import SAMPLES, Counters
 from service.store.tables import Reader
 from stream_fmm.align import MAX_CLOCK_LEAD_SECONDS
@@ -36,8 +35,8 @@ _compressors = _Compressors()
 
 def put(
     change: Change, counters: Counters, stream: int, samples: Samples, setup: Setup, now: float, useful: bool
-) -> int:
-    """Returns the row's position. Samples that are not `useful`, such as repeats, are found by no search."""
+) -> None:
+    """Samples that are not `useful`, such as repeats, are found by no search."""
     known = setup.sensors
     periods = [
         (known[name].period or 0.0) if first is not None and name in known else 0.0
@@ -56,15 +55,10 @@ def put(
         )
     )
     span = _span(samples, periods, now + MAX_CLOCK_LEAD_SECONDS) if useful else NO_TIME
-    position = counters.sample_position
-    counters.sample_position += len(content) + timed.ROW_BYTES
-
-    def compressed() -> Row:
-        data = _compressors.own.compress(content, zstd.ZstdCompressor.FLUSH_FRAME)
-        return *timed.header(position, stream, 0, span, now, len(data)), data
-
-    change.put_later(SAMPLES, compressed)
-    return position
+    data = _compressors.own.compress(content, zstd.ZstdCompressor.FLUSH_FRAME)
+    counters.sample_position = timed.put(
+        change, SAMPLES, counters.sample_position, (stream, 0), (*span, now), data
+    )
 
 
 def _span(samples: Samples, periods: list[float], horizon: float) -> tuple[float, float]:

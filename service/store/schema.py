@@ -15,7 +15,7 @@ VERSION = 2
 class Counters:
     """Stored in a model's row of `models` with every change.
 
-    `sequence` numbers journal entries and snapshots. A `position` is the number of bytes, before compression,
+    `sequence` numbers journal entries and snapshots. A `position` is the number of bytes of disk
     that the model has written to a table. The other numbers are the last that were given out.
     A `deleted` model's rows wait to be removed.
     """
@@ -54,8 +54,9 @@ LAYOUTS = table("layouts", 2, id=INTEGER, data=BYTES)
 RULES = table("rules", 2, id=INTEGER, data=BYTES)
 
 # Retention: how far it has got in each timed table, the rows that labels hold, and the time that has gone.
-USAGE = table("usage", 2, kind=INTEGER, passed=INTEGER, counted=INTEGER, bytes=INTEGER)
-HELD = table("held", 3, kind=INTEGER, position=INTEGER, label=INTEGER, size=INTEGER)
+PASSED = table("passed", 2, kind=INTEGER, position=INTEGER)
+HELD = table("held", 4, label=INTEGER, kind=INTEGER, position=INTEGER, size=INTEGER)
+HELD_BYTES = table("held_bytes", 2, label=INTEGER, bytes=INTEGER)
 EXPIRED = table("expired", 3, kind=INTEGER, stream=INTEGER, earliest=REAL, latest=REAL)
 
 HISTORY = table("history", 2, id=INTEGER, point=BYTES)
@@ -72,7 +73,7 @@ REPLIES = table(
 
 TABLES: tuple[Table, ...] = (
     *(MODELS, SNAPSHOTS, STREAMS, JOURNAL, LABELS, SAMPLES, WINDOWS, LAYOUTS, RULES),
-    *(USAGE, HELD, EXPIRED, HISTORY, REPLIES, *alarms.TABLES, *receipts.TABLES),
+    *(PASSED, HELD, HELD_BYTES, EXPIRED, HISTORY, REPLIES, *alarms.TABLES, *receipts.TABLES),
 )
 
 

@@ -53,6 +53,10 @@ class Table:
             checksum = crc32(row[column] or b"", checksum)
         return checksum
 
+    def sealed(self, row: Row) -> Row:
+        """With its checksum, unless it has that."""
+        return row if len(row) > len(self.columns) else (*row, self.checksum(row))
+
     def is_sound(self, row: Row) -> bool:
         try:
             return bool(self.checksum(row) == row[-1])

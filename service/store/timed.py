@@ -9,12 +9,11 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
+from service.store.changes import Change
 from service.store.database import Row
 from service.store.tables import Reader, Table
-
-ROW_BYTES = 192
-"""About what a row takes beside its contents."""
 
 _LONGEST = (16.0, 1024.0, 65536.0, math.inf)
 _FIRST_SLICE_BYTES, _SLICE_BYTES = 64 << 10, 2 << 20
@@ -29,12 +28,13 @@ _KEY_BYTES = 80
 _INDEX_BYTES = 112
 
 
-def header(
-    position: int, stream: int, grid: int, span: tuple[float, float], arrived: float, length: int
-) -> Row:
-    """The columns before a row's contents."""
-    scale = bisect_left(_LONGEST, span[1] - span[0])
-    return position, stream, grid, scale, footprint(length), *span, arrived
+def put(change: Change, table: Table, position: int, key: tuple[int, int], times: Row, *contents: Any) -> int:
+    """`key` is the stream and grid, and `times` the earliest, latest and arrival. Returns the next position."""
+    size = footprint(sum([len(content) for content in contents if type(content) is bytes]))
+    change.put_large(
+        table, position, *key, bisect_left(_LONGEST, times[1] - times[0]), size, *times, *contents
+    )
+    return position + size
 
 
 def footprint(length: int) -> int:

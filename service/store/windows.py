@@ -60,16 +60,11 @@ def put(
     change: Change, counters: Counters, stream: int, grid: int, chunk: Chunk, now: float, live: bool
 ) -> None:
     """Listeners are sent only the windows that closed `live`."""
-    ends, data = chunk.ends.tobytes(), chunk.to_bytes()
-    span, length = (chunk.ends.item(0), chunk.ends.item(-1)), len(ends) + len(data)
-    change.put(
-        WINDOWS,
-        *timed.header(counters.window_position, stream, grid, span, now, length),
-        int(live),
-        ends,
-        data,
+    times, contents = (chunk.ends.item(0), chunk.ends.item(-1), now), (chunk.ends.tobytes(), chunk.to_bytes())
+    position = counters.window_position
+    counters.window_position = timed.put(
+        change, WINDOWS, position, (stream, grid), times, int(live), *contents
     )
-    counters.window_position += length + timed.ROW_BYTES
 
 
 def ends(track: timed.Track, low: float, high: float) -> Floats:

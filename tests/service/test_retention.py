@@ -47,7 +47,7 @@ def test_a_rebuild_names_the_labels_whose_samples_are_gone(start_server, rig_on)
 
 
 def test_the_limits_hold_on_disk_with_a_window_to_a_post_and_a_label_left_open(start_server, rig_on):
-    limits = {"retention_bytes": 1 << 20, "sample_retention_bytes": 1 << 19, "labelled_bytes": 1 << 19}
+    limits = {"retention_bytes": 3 << 19, "labelled_bytes": 1 << 19}
     server, names = start_server(**limits), [f"s{number}" for number in range(34)]
     rig = rig_on(server).create({"sensors": {name: {"period": 0.1} for name in names}, "window": 1})
     rig.label(0, None, "normal", "0")

@@ -86,8 +86,8 @@ async def ingest_samples(turn: Turn, name: str, samples: Samples, complete_until
     entry = (complete_until, turn.now, limits, (first_window, counters.window_position))
     state.log(turn.change, stream, time.perf_counter() - started, counters.sample_position, *entry)
     backfilled = bool(ingested.behind) and await turn.read(_backfill, turn, step)
-    useful = bool(ingested.accepted or ingested.rejected)
-    stored_samples.put(turn.change, counters, stream.id, samples, pipeline.model.setup, turn.now, useful)
+    kept = (stream.id, samples, pipeline.model.setup, turn.now, ingested.duplicates < samples.total)
+    await turn.run(samples.total > _INLINE_NUMBERS, stored_samples.put, turn.change, counters, *kept)
     if pipeline.model.setup is not setup:
         await turn.run(True, _save_setup, turn, setup.window)
     elif backfilled or known is None:
