@@ -1,7 +1,7 @@
 """What one command writes, and how the changes of many commands become a few statements."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import batched
 from typing import Any
