@@ -1,13 +1,14 @@
 """Kills a server with SIGKILL at random moments, and holds it to one that never dies.
 
-Several clients each work through a seeded script on a model of their own: samples, labels, changes of label,
-rows, deletions and reads. Every request goes to both servers, and is retried on the victim, with the same
-Idempotency-Key, until it is answered. Every reply must be the same, and so must the exported models.
+Several clients each work through a seeded script on a model of their own: samples, old samples, labels and
+their edits, renames, rebuilds, rows, deletions and reads. Every request goes to both servers, and is retried on the
+victim, with the same Idempotency-Key, until it is answered. Every reply must be the same.
 
     python -m benchmarks.kills --kills 100
 """
 
 import argparse
+import os
 import random
 import re
 import statistics
@@ -26,9 +27,9 @@ CLIENTS = 4
 SETUP = {"sensors": {"flow": {"period": 0.05}, "heat": {"period": 1}}, "window": 2, "hop": 1, "max_wait": 1e6}
 CLASSES = ("normal", "leak", 3)
 STREAMS = ("a", "b", "c")
-READS = ("", "/rules", "/imbalance", "/metrics", "/streams", "/alarms", "/export")
+READS = ("", "/rules", "/imbalance", "/metrics", "/streams", "/alarms", "/labels?deleted=any")
 
-_SERVER_CLOCK = re.compile(rb'"(raised_at|heard_at|changed)": ?[\d.]+')
+_SERVER_CLOCK = re.compile(rb'"(raised_at|heard_at|changed|rebuilding)":([\d.]+|null)')
 
 
 class Client:
@@ -47,17 +48,18 @@ class Client:
 
     def run(self, finished):
         steps = {self.do_send: 12, self.do_label: 3, self.do_edit_label: 1, self.do_learn: 3, self.do_read: 2}
+        steps |= {self.do_backfill: 1, self.do_rename: 0.1, self.do_rebuild: 0.1, self.do_delete_stream: 0.05}
         with self.reference, self.victim:
             self.call("PUT", "", SETUP)
             while not finished.is_set():
-                [step] = self.chance.choices([*steps, self.do_delete_stream], [*steps.values(), 0.05])
+                [step] = self.chance.choices([*steps], [*steps.values()])
                 step(self.chance.choice(STREAMS))
             for stream in STREAMS:
                 self.do_send(stream)
                 self.do_read(stream)
         return self
 
-    def call(self, method, route, body=None):
+    def call(self, method, route, body=None, compare=True):
         request = {
             "url": self.model + route,
             "json": body,
@@ -73,11 +75,17 @@ class Client:
             except httpx.TransportError:
                 self.interrupted += attempt == 0
         self.requests += 1
-        # Only a POST has a key, so a repeated PATCH or DELETE may find its work done. Later reads check it.
-        if attempt == 0 or method not in ("PATCH", "DELETE"):
+        if compare:
             seen, wanted = (_SERVER_CLOCK.sub(b"", response.content) for response in (reply, expected))
-            assert seen == wanted, f"{method} {self.model}{route}\n{seen[:2000]}\n{wanted[:2000]}"
-        return expected
+            assert seen == wanted, f"{method} {self.model}{route}\n{difference(seen, wanted)}"
+        return expected, reply
+
+    def change_model(self, method, route, body):
+        """The reply is a summary of that moment, so only the outcome is compared."""
+        self.call(method, route, body, compare=False)
+        while any(reply.json()["rebuilding"] for reply in self.call("GET", "", compare=False)):
+            time.sleep(0.05)
+        self.call("GET", "")
 
     def do_send(self, stream):
         chance, start = self.chance, self.clocks[stream]
@@ -94,12 +102,28 @@ class Client:
         start = self.clocks[stream] - self.chance.uniform(0, 40)
         end = self.chance.choice([None, start + 10, start + 25, start + 50])
         body = {"start": start, "end": end, "label": CLASSES[int(start // 60) % len(CLASSES)]}
-        self.labels.append((stream, self.call("POST", f"/streams/{stream}/labels", body).json()["id"]))
+        self.labels.append((stream, self.call("POST", f"/streams/{stream}/labels", body)[0].json()["id"]))
 
     def do_edit_label(self, _):
         if self.labels:
             route = "/streams/{}/labels/{}".format(*self.chance.choice(self.labels[-9:]))
-            self.call(*self.chance.choice([("DELETE", route), ("PATCH", route, {"label": "normal"})]))
+            self.call(
+                *self.chance.choice(
+                    [("DELETE", route), ("POST", f"{route}/restore"), ("PATCH", route, {"label": "normal"})]
+                )
+            )
+
+    def do_backfill(self, stream):
+        times = sorted(self.clocks[stream] * self.chance.uniform(0.8, 1) for _ in range(5))
+        self.call("POST", f"/streams/{stream}/samples", {"sensors": {"flow": {"t": times, "v": [0.5] * 5}}})
+
+    def do_rename(self, _):
+        self.change_model("PATCH", "/classes/leak", {"name": self.chance.choice(["drip", "Leak"])})
+
+    def do_rebuild(self, _):
+        self.change_model(
+            "PUT", "?rebuild=true&discard=true", {"window": self.chance.choice([2, 3]), "hop": 1}
+        )
 
     def do_learn(self, _):
         levels = self.chance.choices(range(len(CLASSES)), k=self.chance.choice([1, 3, 30]))
@@ -111,8 +135,16 @@ class Client:
 
     def do_read(self, stream):
         recent = f"?start={self.clocks[stream] - 100}"
-        for route in (*READS, f"/streams/{stream}/labels{recent}", f"/streams/{stream}/predictions{recent}"):
+        for route in (
+            *READS,
+            *(f"/streams/{stream}/{part}{recent}" for part in ("labels", "predictions", "samples")),
+        ):
             self.call("GET", route)
+
+
+def difference(seen, wanted):
+    first = max(len(os.path.commonprefix([seen, wanted])) - 200, 0)
+    return f"{seen[first : first + 600]}\n{wanted[first : first + 600]}"
 
 
 def run(folder, kills, seed=0):
@@ -120,8 +152,8 @@ def run(folder, kills, seed=0):
     chance, restarts = random.Random(seed), []
     alive, finished = threading.Event(), threading.Event()
     with (
-        ServerProcess(Path(folder, "reference")) as reference,
-        ServerProcess(Path(folder, "victim")) as victim,
+        ServerProcess(Path(folder, "reference"), fit_wait_seconds=100) as reference,
+        ServerProcess(Path(folder, "victim"), fit_wait_seconds=100) as victim,
         ThreadPoolExecutor(CLIENTS) as pool,
     ):
         alive.set()

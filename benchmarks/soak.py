@@ -15,6 +15,7 @@ import psutil
 
 from benchmarks.report import print_table
 from benchmarks.speed import http_load as load
+from benchmarks.speed.servers import settle
 from service.process.launch import ServerProcess
 
 STREAMS = 1_000
@@ -66,6 +67,7 @@ def main():
             http.post(f"{MODEL}/streams/{stream}/labels", json=label).raise_for_status()
         header = ["Million samples", "Memory, MB", "Disk, MB", "Requests a second"]
         print_table("Soak", header, stages(server, steps))
+        settle(lambda: http.get(MODEL).json())
         before = [http.get(MODEL + route).json() for route in ("", "/streams")]
         server.kill()
         started = time.perf_counter()

@@ -19,6 +19,7 @@ from typing import Any
 from service.messages.commands import Command, Configure, Import, Retry
 from service.messages.errors import NotFound, Refusal, StoreError, Unavailable
 from service.runtime.fitting import Fitter
+from service.runtime.replies import to_json
 from service.runtime.state import PARTS, ModelState
 from service.runtime.turn import HANDLERS, Chore, Later, Resources, Then, Turn
 from service.store import records
@@ -120,9 +121,10 @@ class ModelWriter:
         turn, was_stale = Turn(self._resources, state, self._channel), state.pipeline.stale
         try:
             result = await HANDLERS[type(command)](turn, command)
-            if retry is not None and isinstance(result, bytes):
-                kept = self._resources.settings.idempotency_bytes
-                records.add_reply(turn.change, state.counters, *retry, result, kept)
+            if retry is not None and state.exists:
+                # Should the server die before `Then` has run, a retry must still find the work done.
+                reply = to_json(state.summary()) if isinstance(result, Then) else result
+                records.add_reply(turn.change, state.counters, *retry, reply, turn.settings.idempotency_bytes)
             if turn.change and max(state.replay_seconds) > self._longest_replay and state.exists:
                 await turn.run(True, self._shorten_journals, turn)
         except BaseException as error:

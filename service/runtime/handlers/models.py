@@ -21,10 +21,10 @@ async def export_model(turn: Turn, command: commands.Export) -> Then:
 
 
 @handles(commands.DeleteModel)
-async def delete_model(turn: Turn, command: commands.DeleteModel) -> Later:
+async def delete_model(turn: Turn, command: commands.DeleteModel) -> bytes:
     summary = to_json(turn.state.summary())
     remove_model(turn.change, turn.state)
-    return Later(lambda: summary)  # which keeps the reply out of the model's own tables
+    return summary
 
 
 @handles(commands.GetModel)
