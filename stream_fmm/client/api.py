@@ -143,21 +143,35 @@ class Client(Connection):
         return dict(self._json("GET", _path(model, "streams", stream, "explanation"), end=seconds(end)))
 
     def label(
-        self, model: str, stream: str, start: Time, end: Time | None, label: Label, note: str | None = None
+        self,
+        model: str,
+        stream: str,
+        start: Time,
+        end: Time | None,
+        label: Label,
+        note: str | None = None,
+        wait: bool = True,
     ) -> replies.LabelReply:
-        """Label a range of time. With no end, it lasts until the stream's next label."""
-        body = given(start=seconds(start), end=seconds(end), label=label, note=note)
-        return self._label("POST", model, stream, body=body)
+        """Label a range of time, and `wait` for it to be learned. With no end, the label stays open."""
+        body, path = (
+            given(start=seconds(start), end=seconds(end), label=label, note=note),
+            (model, "streams", stream),
+        )
+        return cast(
+            replies.LabelReply, self._json("POST", _path(*path, "labels"), body, wait=None if wait else False)
+        )
 
     def label_ranges(self, model: str, ranges: Any, stream: str | None = None) -> Records[replies.LabelReply]:
         """Label each range of a frame or a list, as `Pipeline.run` takes them. `stream` is for those with none."""
         found = frames.ranges_of(ranges)
         if stream is None and any(one.stream is None for one in found):
             raise InputError("name the stream: as an argument, or in a column of the ranges")
-        return Records(
-            self.label(model, one.stream or stream or "", one.start, one.end, one.label, one.note)
-            for one in found
-        )
+        labelled: Records[replies.LabelReply] = Records()
+        for number, (start, end, label, own, note) in enumerate(found, 1):
+            labelled.append(
+                self.label(model, own or stream or "", start, end, label, note, number == len(found))
+            )
+        return labelled
 
     def labels(self, model: str, stream: str | None = None, **filters: Any) -> Pages[replies.LabelRecord]:
         """One stream's labels, or else all the model's. The filters are the route's."""
