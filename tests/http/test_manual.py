@@ -31,10 +31,18 @@ def test_the_examples_of_the_page_and_of_the_api_work(start_server, tmp_path, mo
         ok(http.post("/v1/models/page/learn", json=row))
 
         paths, stream = ok(http.get("/openapi.json"))["paths"], "/streams/{stream}"
-        for method, route in (("put", ""), ("post", f"{stream}/labels"), ("post", f"{stream}/samples")):
+        samples = "post", f"{stream}/samples"
+        for method, route, number in (
+            ("put", "", 0),
+            (*samples, 0),
+            ("post", f"{stream}/labels", 0),
+            (*samples, 1),
+        ):
             path = "/v1/models/{model}" + route
-            first, *_ = paths[path][method]["requestBody"]["content"]["application/json"]["examples"].values()
-            reply = ok(http.request(method, path.format(model="tried", stream="pump 7"), json=first["value"]))
+            examples = paths[path][method]["requestBody"]["content"]["application/json"]["examples"]
+            body = list(examples.values())[number]["value"]
+            reply = ok(http.request(method, path.format(model="tried", stream="pump 7"), json=body))
+            assert (method, route) != samples or reply["predictions"]
         assert reply["predictions"][-1]["label"] == "leak"
         assert reply["rejected"] == 0
 

@@ -15,8 +15,8 @@ from service.inputs.http.routes import routers
 _DESCRIPTION = (
     "Post samples, label a time range, and get a prediction for every window. Times are epoch seconds, or "
     "RFC 3339 text with an offset. A 2xx reply means that the effect is on disk.\n\n"
-    "For a first prediction, try the first example of **Put Model**, **Post Label** and **Post Samples**, "
-    "in that order."
+    "For a first prediction, try the first example of **Put Model**, **Post Samples** and **Post Label**, "
+    "in that order, and then the second example of **Post Samples**."
 )
 
 
