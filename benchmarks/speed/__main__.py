@@ -3,6 +3,6 @@
 import subprocess
 import sys
 
-for name in ("http", "features", "stalls", "learner", "aligner", "evaluate"):
+for name in ("http", "features", "stalls", "learner", "aligner", "evaluate", "first_start"):
     arguments = sys.argv[1:] if name in ("http", "learner") else []
     subprocess.run([sys.executable, "-m", f"benchmarks.speed.{name}", *arguments], check=True)

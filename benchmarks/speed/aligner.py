@@ -1,4 +1,4 @@
-"""The aligner, with all its features, beside polars computing only low, high, mean and deviation.
+"""The aligner, with all its features and spectra: by call, and beside polars computing four statistics.
 
 Run as `python -m benchmarks.speed.aligner`. Each figure is the best of several runs, in elapsed time. polars
 may use every core and gets a ready frame; the aligner uses one core and also checks every sample.
@@ -14,14 +14,15 @@ import numpy as np
 import polars as pl
 
 from benchmarks.report import print_table
+from benchmarks.speed.http_load import RATES
 from stream_fmm import archive
 from stream_fmm.align import TimeScaleAligner
 from stream_fmm.arrays import Floats
+from stream_fmm.sensors import KINDS, Kind, Sensor
 from stream_fmm.sensors.columns import Samples
 
 ORIGIN = 1_700_000_000.0
 MULTI_RATE = {"vibration": 0.01, "pressure": 0.1, "temperature": 1.0}
-EIGHT = {f"sensor {index}": 0.01 for index in range(8)}
 SECONDS = 10_000
 
 Recording = dict[str, tuple[Floats, Floats]]
@@ -62,56 +63,68 @@ def group(frames: list[pl.DataFrame], window: float, hop: float) -> None:
 
 
 def against_polars() -> Iterator[list[object]]:
-    for title, periods in [("100, 10 and 1 Hz", MULTI_RATE), ("one at 100 Hz", {"vibration": 0.01})]:
-        recording = record(periods, SECONDS)
-        samples = sum(len(t) for t, _ in recording.values())
-        frames = [
-            pl.DataFrame(
-                {"time": np.rint(t * 1e6).astype(np.int64).astype("datetime64[us]"), "value": v}
-            ).set_sorted("time")
-            for t, v in recording.values()
-        ]
-        for window, hop in [(1, 1), (10, 10), (60, 60), (1, 0.1), (10, 1), (60, 6), (100, 1)]:
-            ours = best_seconds(partial(align, periods, window, hop, recording)) / samples * 1e9
-            peer = best_seconds(partial(group, frames, window, hop)) / samples * 1e9
-            yield [title, f"{window}, {hop}", f"{ours:.1f}", f"{peer:.1f}", f"{peer / ours:.1f}x"]
+    recording = record(MULTI_RATE, SECONDS)
+    samples = sum(len(t) for t, _ in recording.values())
+    frames = [
+        pl.DataFrame({"time": np.rint(t * 1e6).astype(np.int64).astype("M8[us]"), "value": v}).set_sorted(
+            "time"
+        )
+        for t, v in recording.values()
+    ]
+    for window, hop in [(1, 1), (10, 10), (1, 0.1), (10, 1), (100, 1)]:
+        ours = best_seconds(partial(align, MULTI_RATE, window, hop, recording)) / samples * 1e9
+        peer = best_seconds(partial(group, frames, window, hop)) / samples * 1e9
+        yield [f"{window}, {hop}", f"{ours:.1f}", f"{peer:.1f}", f"{peer / ours:.1f}x"]
 
 
-def requests(count: int) -> Iterator[Samples]:
-    """1,000 samples over 8 sensors each."""
-    values = np.random.default_rng(0).normal(size=125)
-    for index in range(count):
-        yield dict.fromkeys(EIGHT, (ORIGIN + index * 1.25 + np.arange(125) * 0.01, values))
+def requests(rates: dict[str, int], seconds: int, count: int) -> list[tuple[Samples, float]]:
+    """Each with the time up to which it is complete."""
+    values = {name: np.random.default_rng(rate).normal(size=rate * seconds) for name, rate in rates.items()}
+    return [
+        (
+            {name: (start + np.arange(len(own)) / rates[name], own) for name, own in values.items()},
+            start + seconds,
+        )
+        for start in (ORIGIN + seconds * np.arange(count)).tolist()
+    ]
 
 
-def stream(window: float, batches: list[Samples]) -> TimeScaleAligner:
-    aligner = TimeScaleAligner(EIGHT, window, 0.625)
-    for batch in batches:
-        aligner.ingest(batch)
+def stream(
+    rates: dict[str, int], batches: list[tuple[Samples, float]], kind: Kind = "level"
+) -> TimeScaleAligner:
+    aligner = TimeScaleAligner({name: Sensor(1 / rate, kind=kind) for name, rate in rates.items()}, 1)
+    for batch, until in batches:
+        aligner.ingest(batch, until)
     return aligner
 
 
-def one_by_one(window: float, samples: list[tuple[float, float]]) -> None:
-    aligner = TimeScaleAligner({"vibration": 0.01}, window, 1)
+def one_by_one(samples: list[tuple[float, float]]) -> None:
+    aligner = TimeScaleAligner({"vibration": 0.01}, 1)
     for t, v in samples:
         aligner.add("vibration", t, v)
 
 
-def as_windows_grow() -> Iterator[list[object]]:
-    recording, batches = record(MULTI_RATE, SECONDS), list(requests(2000))
-    samples = sum(len(t) for t, _ in recording.values())
-    scalars = list(zip(*(column[:50_000].tolist() for column in recording["vibration"]), strict=True))
-    for hops in (1, 2, 10, 100):
-        arrays = best_seconds(partial(align, MULTI_RATE, hops, 1, recording)) / samples * 1e9
-        calls = best_seconds(partial(stream, hops * 0.625, batches), 3) / len(batches) * 1e6
-        singles = best_seconds(partial(one_by_one, hops, scalars), 3) / len(scalars) * 1e6
-        yield [hops, f"{arrays:.1f}", f"{calls:.0f}", f"{singles:.2f}"]
+def by_call() -> Iterator[list[object]]:
+    slow = {f"tag {index}": 1 for index in range(200)}
+    calls: list[tuple[str, dict[str, int], int, int, Kind]] = [
+        ("1,000 samples of 8 sensors, 2 windows", RATES, 2, 2000, "level"),
+        ("One second of 4 sensors at 25 kHz", dict.fromkeys("abcd", 25_000), 1, 30, "level"),
+        *((f"One sample of 200 sensors: {kind}", slow, 1, 200, kind) for kind in KINDS),
+    ]
+    for title, rates, seconds, count, kind in calls:
+        elapsed = best_seconds(partial(stream, rates, requests(rates, seconds, count), kind), 3)
+        yield [title, f"{elapsed / count * 1e6:.0f}"]
+    scalars = list(zip(*(column.tolist() for column in record(MULTI_RATE, 500)["vibration"]), strict=True))
+    yield [
+        "One sample, by `add`",
+        f"{best_seconds(partial(one_by_one, scalars), 3) / len(scalars) * 1e6:.1f}",
+    ]
 
 
 def when_idle() -> list[str]:
-    batches = list(requests(20))
+    batches = requests(RATES, 2, 20)
     tracemalloc.start()
-    aligners = [stream(1.25, batches) for _ in range(100)]
+    aligners = [stream(RATES, batches) for _ in range(100)]
     size = tracemalloc.get_traced_memory()[0] / len(aligners)
     tracemalloc.stop()
     stored = len(archive.dumps(aligners[0].state()))
@@ -120,10 +133,9 @@ def when_idle() -> list[str]:
 
 
 def main() -> None:
-    header = ["Sensors", "Window, hop (s)", "Aligner (ns a sample)", "polars (ns a sample)", "Ratio"]
-    print_table("Aligner on arrays", header, against_polars())
-    header = ["Hops a window", "Arrays (ns a sample)", "8 x 125 samples, 2 windows (µs)", "One sample (µs)"]
-    print_table("As windows overlap more", header, as_windows_grow())
+    print_table("Aligner, a call at a time", ["Call", "Time (µs)"], by_call())
+    header = ["Window, hop (s)", "Aligner (ns a sample)", "polars (ns a sample)", "Ratio"]
+    print_table("Whole arrays of sensors at 100, 10 and 1 Hz", header, against_polars())
     print_table("An idle stream of 8 sensors", ["Memory (kB)", "Stored (kB)", "state() (µs)"], [when_idle()])
 
 

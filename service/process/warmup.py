@@ -2,41 +2,37 @@
 
 import numpy as np
 
-from service.messages.samples import Samples
 from stream_fmm import lineprotocol
-from stream_fmm.align import TimeScaleAligner
-from stream_fmm.inputs import Batch
 from stream_fmm.model import Model
-from stream_fmm.sensors import Sensor
+from stream_fmm.pipeline import Pipeline
+from stream_fmm.sensors import KINDS, Sensor
 
 _SECONDS = 80
 
 
 def warm_up() -> None:
-    lineprotocol.parse(b"pump,stream=a flow=1.5,on=t,count=2i 1\npump flow=1")
-    model = Model({"fast": Sensor(0.02), "slow": Sensor(1.0)}, window=2, hop=1)
-    batch = _align(model.aligner())
-    labels = ["rare" if row % 8 == 0 else "usual" for row in range(len(batch))]
-    model.learn(batch, labels, range(1, len(batch) + 1))
-    model.predict(batch)
-    row = {"fast mean": 0.5, "slow mean": (0.0, 1.0)}
-    model.learn([row], ["usual"])
-    model.predict([row], explain=True)
-    model.classifier.predict_one(row)
-    model.forget([1], labels[:1])
-    model.rules()
-    Model.from_bytes(model.to_bytes()).predict([row])
+    lineprotocol.parse(b'pump,stream=a flow=1.5,mode="run" 1')
+    _warm_windows()
+    _warm_rows()
 
 
-def _align(aligner: TimeScaleAligner) -> Batch:
-    noise = np.random.default_rng(0).normal
-    times = np.arange(float(_SECONDS))
-    samples = Samples.pack({"fast": (0.0, noise(size=50 * _SECONDS)), "slow": (times, noise(size=_SECONDS))})
-    windows = aligner.ingest(samples.unpack(), now=float(_SECONDS)).windows
-    aligner.ingest(samples.unpack(), complete_until=float(_SECONDS))
-    faulty = np.array([_SECONDS + 1, _SECONDS, -1e4, 0.5, np.nan, 1e6])
-    aligner.ingest({"slow": (faulty, np.ones(len(faulty)))})
-    aligner.stop_waiting("slow")
-    aligner.health()
-    TimeScaleAligner.from_state(aligner.state())
-    return windows.batch
+def _warm_windows() -> None:
+    pipeline = Pipeline(Model({"fast": Sensor(0.02)} | {kind: Sensor(1.0, kind=kind) for kind in KINDS}, 1))
+    random = np.random.default_rng(0)
+    samples = {kind: (0.0, random.integers(3, size=_SECONDS)) for kind in KINDS}
+    pipeline.ingest("a", samples | {"fast": (0.0, random.normal(size=50 * _SECONDS))}, _SECONDS)
+    pipeline.label("a", 0, _SECONDS - 10, "normal")
+    pipeline.label("a", _SECONDS - 10, _SECONDS, "rare")
+    pipeline.ingest("a", {"fast": (_SECONDS, random.normal(size=500))}, _SECONDS + 10)
+    pipeline.explain("a", _SECONDS)
+    pipeline.model.rules()
+
+
+def _warm_rows() -> None:
+    pipeline, points = Pipeline(Model()), np.random.default_rng(0).normal(size=(_SECONDS, 2)).tolist()
+    rows = [{"x": x, "y": (y, y + 1)} for x, y in points]
+    pipeline.learn(rows, ["rare" if row % 8 == 0 else "usual" for row in range(len(rows))])
+    pipeline.model.learn(rows[:1], ["usual"], [1])
+    pipeline.model.forget([1], ["usual"])
+    pipeline.model.predict(rows, explain=True)
+    pipeline.model.rules()

@@ -27,6 +27,8 @@ from stream_fmm.sensors.columns import Column, Numbers, Samples
 MAX_PENDING = 20_000_000
 MAX_CLOCK_LEAD_SECONDS = 2 * 3600
 
+_NUMBER = float, int
+
 
 class _Closing(NamedTuple):
     """The windows that can close, the number of the first that then stays open, and whether a limit set that."""
@@ -119,7 +121,7 @@ class TimeScaleAligner:
         clock, known = self._clock, self._setup.sensors.get(sensor)
         if known is None and not self._setup.auto:
             self._index(sensor)
-        one = isinstance(t, float | int) and isinstance(v, float | int) and t == t
+        one = isinstance(t, _NUMBER) and isinstance(v, _NUMBER) and t == t
         if one and known and not known.held and not clock.doubting:
             batch = np.array((self._layout.index[sensor], 1, t, v), np.float64)
             if self._buffer.append(batch[:3], NO_TIMES, batch[3:], clock.closed, MAX_SECONDS):
@@ -160,7 +162,9 @@ class TimeScaleAligner:
             before = self._setup, self.state()
             try:
                 self._load(setup, before[1])
-                self._take(earlier, None, horizon, None, FOREVER)
+                # They were counted as accepted when they came, so none is late.
+                Intake(self._layout, self._buffer).take(earlier, NEVER, horizon)
+                self._clock.confirm(self._layout, self._buffer, list(range(len(setup.sensors))))
                 intake, closing = self._take(numbers, *limits)
             except BaseException:
                 self._load(*before)

@@ -76,7 +76,7 @@ def measure_roughness(
                 count, squares = len(later), 0.0
                 if not count:
                     break
-                for k in range(count):
+                for k in range(count):  # with no store in it, so that it always sums in one order
                     squares += (later[k] - sums[k]) * (later[k] - sums[k])
                 features[row, spec.column + ROUGHNESS + scale] = np.sqrt(squares / count) / run
                 if sliding:

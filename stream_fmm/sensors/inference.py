@@ -135,15 +135,24 @@ def _infer(
 
 
 def _period(gaps: Floats) -> float:
-    """The median gap, as the roundest number within its jitter. There is none if a quarter of the gaps are equal."""
+    """The usual gap, as the roundest period or frequency within its error.
+
+    That is the median, unless jitter or coarse times spread the gaps near it: their mean is then more exact.
+    """
     gap = float(np.quantile(gaps, 0.5, method="lower"))
-    jitter = float(np.quantile(np.abs(gaps - gap), 0.25, method="lower"))
-    tolerance = max(2e-4 * gap, min(jitter, 0.01 * gap), min(5e-7, 0.02 * gap))
-    if gap < 1e-3:  # a time is too coarse to show so short a gap, but many gaps together show it
-        gap = float(gaps[np.abs(gaps - gap) <= max(0.25 * gap, 1.1e-6)].mean())
-        tolerance = min(tolerance, max(1e-6 / len(gaps), 2e-5 * gap, jitter / math.sqrt(len(gaps))))
-    rounded = (float(f"{gap:.{digits}g}") for digits in range(1, 18))
-    return min(max(next(own for own in rounded if abs(own - gap) <= tolerance), MIN_SECONDS), MAX_SECONDS)
+    usual, error = (
+        gaps[np.abs(gaps - gap) <= max(0.25 * gap, 1.5 * MIN_SECONDS)],
+        min(MIN_SECONDS / 2, gap / 50),
+    )
+    if np.mean(np.abs(usual - gap) > error) > 0.1:
+        gap, error = float(usual.mean()), min(3 * float(usual.std()) / math.sqrt(len(usual)), 0.01 * gap)
+    rounded = (
+        period
+        for digits in range(1, 18)
+        for period in (float(f"{gap:.{digits}g}"), 1 / float(f"{1 / gap:.{digits}g}") if gap < 1 else 0.0)
+    )
+    period = next(period for period in rounded if abs(period - gap) <= max(error, 2e-4 * gap))
+    return min(max(period, MIN_SECONDS), MAX_SECONDS)
 
 
 def _is_on_change(times: Floats, values: Floats, period: float, everyone: Floats) -> bool:
@@ -182,13 +191,13 @@ def _full_turn(values: Floats, word: str, unit: str) -> float | None:
     """360 or 2π, for values that are named as a heading or are seen to wrap around."""
     low, high, steps = values.min(), values.max(), np.abs(np.diff(values))
     for turn in (math.tau, 360.0) if _ANGLE_UNITS.fullmatch(unit) else ():
-        if (unit and unit.startswith("rad") != (turn < 360)) or low < -0.501 * turn or high > 1.001 * turn:
-            continue
-        if high - low > 1.001 * turn:
-            continue
-        if _HEADING_WORDS.fullmatch(word) and (
-            unit or (turn == 360 and high - low > 0 and max(high, -low) > 10)
+        if (
+            (unit and unit.startswith("rad") != (turn < 360))
+            or low < -0.501 * turn
+            or high > min(low, 0) + 1.001 * turn
         ):
+            continue
+        if _HEADING_WORDS.fullmatch(word) and (unit or (turn == 360 and max(high, -low) > 10)):
             return turn
         ends = (0.0, turn) if low >= 0 else (-turn / 2, turn / 2)
         near = [len(np.unique(values[np.abs(values - end) < 0.05 * turn])) for end in ends]

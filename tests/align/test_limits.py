@@ -2,6 +2,7 @@
 
 import copy
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -96,3 +97,13 @@ def test_a_damaged_state_is_refused():
     for damaged in (state, {}):
         with pytest.raises(FormatError):
             TimeScaleAligner.from_state(damaged)
+
+
+def test_a_state_of_format_1_goes_on_as_it_would_have():
+    stored = archive.loads((Path(__file__).parent / "fixtures" / "format1.bin").read_bytes())
+    aligner, after = TimeScaleAligner.from_state(stored["state"]), stored["after"]
+    assert aligner.health() == stored["health"]
+    windows = aligner.ingest(stored["later"]).windows
+    columns = [windows.batch.names.index(name) for name in after["names"]]
+    np.testing.assert_array_equal(windows.ends, after["ends"])
+    np.testing.assert_allclose(windows.batch.values[:, columns], after["features"], atol=1e-12)
