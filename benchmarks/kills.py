@@ -8,7 +8,6 @@ victim, with the same Idempotency-Key, until it is answered. Every reply must be
 """
 
 import argparse
-import os
 import random
 import re
 import statistics
@@ -16,7 +15,8 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
+from itertools import count, takewhile
+from operator import eq
 from pathlib import Path
 
 import httpx
@@ -143,7 +143,7 @@ class Client:
 
 
 def difference(seen, wanted):
-    first = max(len(os.path.commonprefix([seen, wanted])) - 200, 0)
+    first = max(sum(1 for _ in takewhile(bool, map(eq, seen, wanted))) - 200, 0)
     return f"{seen[first : first + 600]}\n{wanted[first : first + 600]}"
 
 

@@ -52,7 +52,7 @@ class Logbook:
         self.model.labelled = Counter()
         for stream in self.by_id.values():
             self.model.labelled.update(stream.class_counts())
-        self._spell()
+        self.spell()
 
     def draft(self, name: str) -> Stream:
         """The stream of this name, or a new one that counts only once it has been added."""
@@ -87,7 +87,8 @@ class Logbook:
         self.add_stream(stream)
         stream.ranges.append(own)
         self.ranges[own.id], self.last_label = own, own.id
-        self.model.names.setdefault(class_key(spelled), spelled)
+        if class_key(spelled) not in self.model.names:
+            self.spell()
         return Relabelled(own, *counts)
 
     def edit(self, number: int, now: float | None, **fields: Any) -> Relabelled:
@@ -102,7 +103,7 @@ class Logbook:
         ranges = [new if own.id == number else own for own in stream.ranges]
         counts = self._respan(stream, spans_of(ranges, self._window))
         stream.ranges, self.ranges[number] = ranges, new
-        self._spell()
+        self.spell()
         was, now_key = class_key(old.label), class_key(new.label)
         if (
             was != now_key
@@ -137,7 +138,7 @@ class Logbook:
             stream.watch.rename_class(names[was], new)
         model.labelled[key] += model.labelled.pop(was, 0) if key != was else 0
         model.rename_class(old, new)
-        self._spell()
+        self.spell()
         self._note_rename(was, key)
         return changed
 
@@ -154,7 +155,7 @@ class Logbook:
         other.spell(labelled.values())
         model.imported = knowledge.without(episodes, self._already_labelled(episodes))
         model.given, model.rows, model.names = dict(other.given), other.rows, other.names | labelled
-        self._spell()
+        self.spell()
         if not keep_scores:
             self.scorekeeper = Scorekeeper(replaced=self._last_ends())
 
@@ -202,7 +203,7 @@ class Logbook:
         differs = before != after
         return int(np.count_nonzero(after[differs])), int(np.count_nonzero(before[differs]))
 
-    def _spell(self) -> None:
+    def spell(self) -> None:
         """A class is spelled as its import or rows have it, and otherwise as its oldest label in force."""
         model = self.model
         brought = [model.names[episode.key] for episode in (*model.imported, *model.given.values())]

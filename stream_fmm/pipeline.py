@@ -261,7 +261,9 @@ class Pipeline:
         if model.are_windows(rows):
             for label, answer in zip(spelled, model.predict(rows), strict=True):
                 scores.add_row(label, answer["label"], answer["probabilities"], model.healthy)
-            return model.learn(rows, spelled)
+            runs = len(model.given)
+            model.learn(rows, spelled)
+            return self.logbook.spell() if len(model.given) > runs else None
         classifier = model.rows.classifier
         if len(rows) != 1:
             classifier.check_rows(rows, spelled)

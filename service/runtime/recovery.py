@@ -4,6 +4,7 @@ import gc
 import math
 import time
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from pydantic_core import from_json
 
@@ -19,8 +20,10 @@ from service.store.database import Database
 from service.store.schema import MODELS, SNAPSHOTS, STREAMS, Counters
 from stream_fmm import archive
 from stream_fmm.align import Windows
+from stream_fmm.inputs import Label
 from stream_fmm.pipeline import Pipeline
 from stream_fmm.replies import WindowPrediction
+from stream_fmm.scores import Scores
 from stream_fmm.sensors import Setup
 from stream_fmm.streams import Stream
 
@@ -105,12 +108,19 @@ def _repeat_journals(state: ModelState, reached: dict[int, int]) -> None:
             started = time.perf_counter()
             stream = state.pipeline.logbook.by_id.get(number)
             if part == MODEL_PART and sequence > state.counters.model_snapshot:
-                state.pipeline.learn(from_json(entry[0]), entry[1])
+                _repeat_rows(state.pipeline, *entry)
             elif stream and sequence > reached.get(number, sequence):
                 _repeat_samples(state, stream, *entry)
             else:
                 continue
             state.count_replay(stream, time.perf_counter() - started)
+
+
+def _repeat_rows(pipeline: Pipeline, rows: str, labels: list[Label], scored: list[Any] | None) -> None:
+    scores = pipeline.logbook.scorekeeper.rows
+    outcomes = None if scored is None else scores.outcomes + Scores.from_state(scored).outcomes
+    pipeline.learn(from_json(rows), labels)
+    scores.outcomes = outcomes or scores.outcomes
 
 
 def _repeat_samples(

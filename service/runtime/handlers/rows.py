@@ -9,6 +9,7 @@ from service.messages.errors import TooLarge
 from service.runtime.growth import note_growth
 from service.runtime.replies import json_list, to_json
 from service.runtime.turn import Turn, handles
+from stream_fmm.scores import Scores
 
 _INLINE_ROWS = 16
 _ROWS_PER_PIECE = 1_000
@@ -24,11 +25,20 @@ async def learn(turn: Turn, command: Learn) -> bytes:
 
 
 def _learn(turn: Turn, command: Learn) -> None:
-    state, started = turn.state, time.perf_counter()
-    state.pipeline.learn(command.rows, command.labels)
-    # As JSON text, the rows keep users' names out of the journal's own keys.
-    rows = pydantic_core.to_json(command.rows).decode()
-    state.log(turn.change, None, time.perf_counter() - started, rows, command.labels)
+    state, pipeline, started = turn.state, turn.state.pipeline, time.perf_counter()
+    scores = pipeline.logbook.scorekeeper.rows
+    before = scores.outcomes.copy() if pipeline.model.are_windows(command.rows) else None
+    pipeline.learn(command.rows, command.labels)
+    if (seconds := time.perf_counter() - started) > turn.settings.journal_seconds and len(
+        command.rows
+    ) > _INLINE_ROWS:
+        state.save_model(turn.change)
+    else:
+        # As JSON text, the rows keep users' names out of the journal's own keys.
+        rows = pydantic_core.to_json(command.rows).decode()
+        # Windows were scored by a fit that recovery will not have.
+        scored = None if before is None else Scores(scores.outcomes - before).state()
+        state.log(turn.change, None, seconds, rows, command.labels, scored)
     note_growth(turn)
 
 
