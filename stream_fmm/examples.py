@@ -84,6 +84,12 @@ class Examples:
             forecast=each_row((episode.forecast for episode in ordered), np.bool_),
         )
 
+    def rows(self, rows: Flags) -> Examples:
+        """The classes, streams and episodes keep their numbers."""
+        columns = (self.labels, self.streams, self.episodes, self.ends, self.forecast)
+        batch = Batch(self.batch.names, self.batch.values[rows])
+        return Examples(batch, self.classes, self.counts, self.stream_names, *(own[rows] for own in columns))
+
 
 def stack(batches: Sequence[Batch], features: Sequence[Hashable]) -> Batch:
     """Put batches end to end on these columns, with NaN where one lacks a feature."""

@@ -1,38 +1,154 @@
 """What is derived from the examples, and answers windows. Once made it never changes."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
-from typing import Self
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, NamedTuple, Self, TypedDict, cast
+
+import numpy as np
 
 from stream_fmm.archive import State
+from stream_fmm.arrays import Flags, Floats
 from stream_fmm.classes import Key, class_key
-from stream_fmm.examples import Examples
-from stream_fmm.fmm.classifier import FPRFMMClassifier
-from stream_fmm.health import Provisional
-from stream_fmm.inputs import Batch
+from stream_fmm.examples import Examples, stack
+from stream_fmm.features.feature import Feature, name_from_state, name_state
+from stream_fmm.fmm.scorer import BoxScorer
+from stream_fmm.health import FALSE_ALARMS, Provisional, forecast
+from stream_fmm.health.baselines import Baseline, Baselines
+from stream_fmm.health.distance import Measured
+from stream_fmm.health.naming import Named, Namer
+from stream_fmm.health.provisional import WINDOWS
+from stream_fmm.health.sensors import sensors_behind
+from stream_fmm.inputs import Batch, Label
+from stream_fmm.learning.fitting import one_thread
 from stream_fmm.results import ImbalanceReport, Prediction, Rule
 from stream_fmm.rfm.detector import ImbalanceDetector
+from stream_fmm.rules import RuleReader, RuleSet, Units, induce, nothing_learned
 
-type Units = Mapping[str, str | None]
+
+class Judged(NamedTuple):
+    """Windows as arrays. `measured` and `anomalies` need a baseline, and `named` a taught class."""
+
+    moved: Floats
+    measured: Measured | None
+    anomalies: Floats | None
+    named: Named | None
+
+
+class BaselineReport(TypedDict):
+    """`needed` counts the windows until a provisional baseline. `sensors` has each one's usual window mean."""
+
+    source: Literal["own", "fleet", "provisional"] | None
+    windows: int
+    needed: int | None
+    sensors: dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True)
 class Fit:
-    """`Fit()` has been taught nothing."""
+    """`Fit()` has been taught nothing. One with a `namer` and no `baselines` is a plain classifier."""
 
-    classifier: FPRFMMClassifier = field(default_factory=FPRFMMClassifier)
+    namer: Namer | None = None
+    baselines: Baselines | None = None
+    rule_set: RuleSet = field(default_factory=RuleSet.empty)
     detector: ImbalanceDetector = field(default_factory=ImbalanceDetector)
-    normal: frozenset[Key] = frozenset()
+    _token: object = field(default_factory=object, init=False)
+    _limits: dict[float, tuple[float, float]] = field(default_factory=dict, init=False)
 
     @classmethod
     def derive(cls, examples: Examples, normal: Collection[Key], previous: Fit | None = None) -> Self:
         """`normal` has the keys of the healthy classes. `previous` only saves time."""
-        fit = cls(normal=frozenset(normal))
-        if examples.classes:
-            labels = [examples.classes[index] for index in examples.labels]
-            fit.classifier.fit_rows(examples.batch, labels)
-            fit.detector.fit_rows(examples.batch, labels)
-        return fit
+        if not examples.classes:
+            return cls()
+        healthy = np.array([class_key(label) in normal for label in examples.classes])
+        with one_thread():
+            sure = forecast.trusted(examples, healthy[examples.labels])
+            if not sure.all():
+                examples = examples.rows(
+                    sure | cls._fitted(examples.rows(sure), healthy)[0]._passes(examples)
+                )
+            fit, moved = cls._fitted(examples, healthy)
+            return fit._described(moved, previous)
+
+    @classmethod
+    def _fitted(cls, examples: Examples, healthy: Flags) -> tuple[Self, Examples]:
+        """Also returns the examples as the fleet's usual device would have read them."""
+        baselines = None
+        if healthy.any():
+            baselines, moved = Baselines.derive(examples, healthy[examples.labels])
+            examples = replace(examples, batch=Batch(examples.batch.names, moved))
+        return cls(Namer.derive(examples, healthy), baselines), examples
+
+    def _passes(self, examples: Examples) -> Flags:
+        """Which forecasts are not flagged."""
+        assert self.namer and self.baselines
+        passes = np.zeros(len(examples.labels), bool)
+        for stream in np.unique(examples.streams[examples.forecast]):
+            rows = examples.forecast & (examples.streams == stream)
+            baseline = self.baselines.of(None if stream < 0 else examples.stream_names[stream])
+            named = cast(Named, self.judge(examples.batch.values[rows], FALSE_ALARMS, baseline).named)
+            passes[rows] = self.namer.healthy[named.labels] & (named.doubt <= 1)
+        return passes
+
+    def _described(self, moved: Examples, previous: Fit | None) -> Self:
+        """With the rules and the detector, which change no answer."""
+        fleet, labels = self.baselines and self.baselines.of(None), [moved.classes[i] for i in moved.labels]
+
+        def answers(values: Floats) -> np.ndarray:
+            named = cast(Named, self.judge(values, FALSE_ALARMS, fleet).named)
+            return np.where(named.doubt > 1, -1, named.labels)
+
+        truths = np.array([self.classes.index(label) for label in moved.classes])[moved.labels]
+        rules = induce(moved.batch, truths, self.classes, answers, (previous or Fit()).rule_set)
+        return replace(self, rule_set=rules, detector=ImbalanceDetector().fit_rows(moved.batch, labels))
+
+    @cached_property
+    def classes(self) -> list[Label]:
+        return self.namer.scorer.classes if self.namer else []
+
+    @cached_property
+    def _flags(self) -> tuple[str, ...]:
+        """A plain classifier's classes are no faults of any sensor."""
+        return ("unknown", "fault") if self.baselines else ("unknown",)
+
+    def baseline_of(
+        self, batch: Batch, stream: str | None, provisional: Provisional | None
+    ) -> Baseline | None:
+        """A stream's own, or else its provisional one if the fleet's passed its windows, or else the fleet's."""
+        if self.baselines is None:
+            return provisional and provisional.baseline(batch.names)
+        baseline = self.baselines.of(stream)
+        if baseline.source == "own" or provisional is None or provisional.seen < WINDOWS:
+            return baseline
+        token, adopted = provisional.adopted
+        if token is not self._token:
+            assert self.namer
+            if adopted := provisional.baseline(self.namer.features):
+                named = cast(Named, self.judge(provisional.windows(), FALSE_ALARMS, baseline).named)
+                passed = self.namer.healthy[named.labels] & (named.doubt <= 1)
+                adopted = self.baselines.adopt(adopted) if passed.mean() > 0.5 else None
+            provisional.adopted = self._token, adopted
+        return adopted or baseline
+
+    def judge(self, values: Floats, false_alarms: float, baseline: Baseline | None) -> Judged:
+        """The columns are the fit's features or, if it was taught nothing, the baseline's."""
+        measured = anomalies = None
+        margin, share = self._shared(false_alarms)
+        if baseline:
+            measured = baseline.gauge.measure(values)
+            anomalies = measured.distances / baseline.limit(share)
+            if self.baselines:
+                values = baseline.move(values, measured.regimes)
+        named = self.namer and self.namer.name(values, margin, anomalies if self.baselines else None)
+        return Judged(values, measured, anomalies, named)
+
+    def _shared(self, false_alarms: float) -> tuple[float, float]:
+        """The margin's limit, which may spend half of the budget, and the share that it leaves to the anomaly."""
+        if (limits := self._limits.get(false_alarms)) is None:
+            margin = self.namer.limit(false_alarms / 2) if self.namer else 0.0
+            spent = min(self.namer.margins.share_above(margin), false_alarms / 2) if self.namer else 0.0
+            limits = self._limits[false_alarms] = margin, false_alarms - spent
+        return limits
 
     def answer(
         self,
@@ -43,39 +159,152 @@ class Fit:
         explain: bool = False,
         units: Units | None = None,
     ) -> list[Prediction]:
-        predictions = self.classifier.answer_rows(batch, explain, units)
-        for prediction in predictions:
-            prediction["anomaly"] = None
-            if (label := prediction["label"]) is None:
-                prediction["status"] = "learning"
-            elif prediction["novel"]:
-                prediction["status"] = "unknown"
-            else:
-                prediction["status"] = "normal" if class_key(label) in self.normal else "fault"
+        batch = self._arranged(batch)
+        baseline = self.baseline_of(batch, stream, provisional)
+        judged = self.judge(batch.values, false_alarms, baseline)
+        predictions = self._predictions(judged)
+        flagged = [row for row, own in enumerate(predictions) if own["status"] in self._flags]
+        if flagged:
+            for row, sensors in zip(flagged, self._sensors(batch, judged, flagged), strict=True):
+                predictions[row]["sensors"] = sensors
+        self._add_reasons(predictions, judged, explain, units)
         return predictions
+
+    def _sensors(self, batch: Batch, judged: Judged, rows: list[int]) -> list[list[str]]:
+        """Those that depart most from the baseline or, in a plain classifier, from the class."""
+        if self.namer and judged.named and not self.baselines:
+            return sensors_behind(
+                batch.names, self.namer.departures(judged.moved[rows], judged.named.labels[rows])
+            )
+        return sensors_behind(batch.names, cast(Measured, judged.measured).departures[rows])
+
+    def _add_reasons(
+        self, predictions: list[Prediction], judged: Judged, explain: bool, units: Units | None
+    ) -> None:
+        if (namer := self.namer) is None or (named := judged.named) is None:
+            for prediction in predictions if explain else ():
+                prediction["explanation"] = nothing_learned()
+            return
+        rules = self.rule_set
+        met = rules.first_met(np.where(named.doubt > 1, -1, named.labels), judged.moved, judged.moved)
+        for row, (prediction, rule) in enumerate(zip(predictions, rules.ids_of(met), strict=True)):
+            prediction["rule"] = rule
+            if explain:
+                prediction["explanation"] = RuleReader(rules, namer.features, units or {}).explain(
+                    judged.moved[row],
+                    prediction,
+                    named.probabilities[row],
+                    lambda values: namer.scorer.score_rows(Batch(namer.features, values)),
+                    None if named.held_back[row] < 0 else self.classes[named.held_back[row]],
+                )
+
+    def _arranged(self, batch: Batch) -> Batch:
+        """A fit may be older than a model's newest sensors."""
+        if self.namer is None or batch.names is self.namer.features:
+            return batch
+        if batch.names == self.namer.features:
+            return Batch(self.namer.features, batch.values)
+        return stack([batch], self.namer.features)
+
+    def _predictions(self, judged: Judged) -> list[Prediction]:
+        """A novel window's confidence is cut to less than half."""
+        count, named, classes = len(judged.moved), judged.named, self.classes
+        anomalies = [None] * count if judged.anomalies is None else judged.anomalies.tolist()
+        if named is None or self.namer is None:
+            return [
+                {
+                    "label": None,
+                    "confidence": 0.0,
+                    "probabilities": {},
+                    "novel": anomaly is not None and anomaly > 1,
+                    "rule": None,
+                    "rare": None,
+                    "anomaly": anomaly,
+                    "status": "learning" if anomaly is None else "unknown" if anomaly > 1 else "normal",
+                    "sensors": [],
+                }
+                for anomaly in anomalies
+            ]
+        healthy = self.namer.healthy.tolist()
+        return [
+            {
+                "label": classes[label],
+                "confidence": shares[label] / (2 * doubt) if doubt > 1 else shares[label],
+                "probabilities": dict(zip(classes, shares, strict=True)),
+                "novel": doubt > 1,
+                "rule": None,
+                "rare": None,
+                "anomaly": anomaly,
+                "status": "unknown" if doubt > 1 else "normal" if healthy[label] else "fault",
+                "sensors": [],
+            }
+            for label, doubt, shares, anomaly in zip(
+                named.labels.tolist(),
+                named.doubt.tolist(),
+                named.probabilities.tolist(),
+                anomalies,
+                strict=True,
+            )
+        ]
+
+    def departures(self, batch: Batch, stream: str | None, provisional: Provisional | None) -> Floats:
+        """Of each feature from the stream's baseline, in healthy spreads that count ever less beyond 5, or 0."""
+        own = self._arranged(batch)
+        if (baseline := self.baseline_of(own, stream, provisional)) is None:
+            return np.zeros(batch.values.shape)
+        departures = Batch(own.names, baseline.gauge.measure(own.values).departures.astype(np.float64))
+        return np.nan_to_num(stack([departures], batch.names).values)
+
+    def undecided(self, batch: Batch, stream: str | None, provisional: Provisional | None) -> Flags:
+        return np.zeros(len(batch), bool)
+
+    def baseline(
+        self, features: tuple[Feature, ...], stream: str, provisional: Provisional
+    ) -> BaselineReport:
+        """What a stream is judged against, for display. `features` are the model's."""
+        batch = self._arranged(Batch(features, np.empty((0, len(features)))))
+        baseline = self.baseline_of(batch, stream, provisional)
+        own = baseline is not None and baseline.source != "fleet"
+        return BaselineReport(
+            source=baseline.source if baseline else None,
+            windows=baseline.windows if baseline else provisional.seen,
+            needed=None if own else WINDOWS - provisional.seen or None,
+            sensors=baseline.usual_means(cast(tuple[Feature, ...], batch.names)) if baseline else {},
+        )
 
     @property
     def theta(self) -> float:
-        return self.classifier.current_theta
+        return (self.namer.scorer if self.namer else BoxScorer()).current_theta
 
     @property
     def rule_count(self) -> int:
-        return self.classifier.rule_count
+        return len(self.rule_set.ids)
 
     def rules(self, units: Units, limit: int | None = None) -> list[Rule]:
-        return self.classifier.read_rules(units, limit)
+        return RuleReader(self.rule_set, self.namer.features, units).listed(limit) if self.namer else []
 
     def imbalance(self) -> ImbalanceReport:
         return self.detector.report()
 
     def state(self) -> State:
-        parts = {"classifier": self.classifier.state(), "detector": self.detector.state()}
-        return parts | {"normal": sorted(self.normal)}
+        if self.namer is None:
+            return {}
+        return {
+            "features": [name_state(name) for name in self.namer.features],
+            "namer": self.namer.state(),
+            "baselines": self.baselines and self.baselines.state(),
+            "rules": self.rule_set.state(),
+            "detector": self.detector.state(),
+        }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
+        if not state:
+            return cls()
+        features = tuple(map(name_from_state, state["features"]))
         return cls(
-            FPRFMMClassifier.from_state(state["classifier"]),
+            Namer.from_state(state["namer"], features),
+            state["baselines"] and Baselines.from_state(state["baselines"], len(features)),
+            RuleSet.from_state(state["rules"]),
             ImbalanceDetector.from_state(state["detector"]),
-            frozenset(state["normal"]),
         )

@@ -11,6 +11,8 @@ from stream_fmm.classes import Key
 
 MOST_ROWS = 2048
 """Of one episode."""
+FIRST_ROWS = 32
+"""So many of an episode's first windows are kept if there is room, as an open label is checked against them."""
 _FEWEST_ROWS = 4
 _VALUES = 2**21
 """About how many the healthy classes keep together, and the other classes again."""
@@ -28,7 +30,8 @@ def evenly(ranks: Ints, quota: int) -> Ints:
     """The places of at most `quota` rows, spread over an episode. A smaller quota takes some of the same."""
     if len(ranks) <= quota:
         return np.arange(len(ranks))
-    return np.sort(np.argpartition(ranks * _GOLDEN_RATIO % 1, quota)[:quota])
+    order = np.where(ranks < min(FIRST_ROWS, quota // 8), -1.0, ranks * _GOLDEN_RATIO % 1)
+    return np.sort(np.argpartition(order, quota)[:quota])
 
 
 def quotas(sizes: Sequence[tuple[Key, int]], healthy: Collection[Key], features: int) -> dict[Key, int]:
