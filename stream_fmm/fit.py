@@ -68,7 +68,7 @@ class Fit:
                     sure | cls._fitted(examples.rows(sure), healthy)[0]._passes(examples)
                 )
             fit, moved = cls._fitted(examples, healthy)
-            return fit._described(moved, previous)
+            return fit._described(moved)
 
     @classmethod
     def _fitted(cls, examples: Examples, healthy: Flags) -> tuple[Self, Examples]:
@@ -90,7 +90,7 @@ class Fit:
             passes[rows] = self.namer.healthy[named.labels] & (named.doubt <= 1)
         return passes
 
-    def _described(self, moved: Examples, previous: Fit | None) -> Self:
+    def _described(self, moved: Examples) -> Self:
         """With the rules and the detector, which change no answer."""
         fleet, labels = self.baselines and self.baselines.of(None), [moved.classes[i] for i in moved.labels]
 
@@ -99,7 +99,7 @@ class Fit:
             return np.where(named.doubt > 1, -1, named.labels)
 
         truths = np.array([self.classes.index(label) for label in moved.classes])[moved.labels]
-        rules = induce(moved.batch, truths, self.classes, answers, (previous or Fit()).rule_set)
+        rules = induce(moved.batch, truths, self.classes, answers, RuleSet.empty())
         return replace(self, rule_set=rules, detector=ImbalanceDetector().fit_rows(moved.batch, labels))
 
     @cached_property

@@ -196,7 +196,7 @@ class Baselines:
         for own in (state["fleet"], *(own for _, own in devices.values())):
             require(0 <= min(own) <= max(own) < len(gauge.centres))
         return cls(
-            Scale(gauge.floors, expect(state["steps"], np.float64, width)),
+            Scale(gauge.floors, expect(state["steps"], np.float64, width), gauge.caps),
             gauge,
             HeldOut.from_state(state["held_out"]),
             *(expect(state[name], np.float64, *gauge.centres.shape) for name in ("shifts", "targets")),

@@ -10,9 +10,9 @@ from stream_fmm.arrays import Floats, Ints, Singles, kernel
 from stream_fmm.health.scale import Scale, known, mean, median
 from stream_fmm.learning.columns import ABSURD
 
-_SOFT, _FARTHEST = 5.0, 30.0
-"""In spreads: a departure counts ever less beyond the first, and no more beyond the second."""
-BLANK = _FARTHEST
+_SOFT = 5.0
+"""A departure counts ever less beyond so many spreads."""
+BLANK = 100.0
 """The distance of a window that has no feature in common with any regime."""
 _PRIOR_ROWS = 4
 """The fleet's median spread weighs as much as this many of a regime's own windows."""
@@ -38,6 +38,7 @@ class Gauge(NamedTuple):
     """
 
     floors: Floats
+    caps: Floats
     centres: Floats
     gains: Floats
     axes: Singles
@@ -56,13 +57,13 @@ class Gauge(NamedTuple):
         centres, gains = known(centres), gains * ~np.isnan(centres)
         none = np.zeros((0, len(scale.floors)), np.float32)
         plain, step = (
-            cls(0 * scale.floors, centres, gains, none, 1.0),
+            cls(0 * scale.floors, scale.caps, centres, gains, none, 1.0),
             sum(map(len, regimes)) // _AXIS_ROWS + 1,
         )
         departures = [
             plain.only([i]).measure(rows[i % step :: step]).departures for i, rows in enumerate(regimes)
         ]
-        return cls(scale.floors, centres, gains, *_shared_axes(np.vstack(departures)))
+        return cls(scale.floors, scale.caps, centres, gains, *_shared_axes(np.vstack(departures)))
 
     def only(self, regimes: Sequence[int] | Ints) -> Self:
         return self._replace(centres=self.centres[regimes], gains=self.gains[regimes])
@@ -78,6 +79,7 @@ class Gauge(NamedTuple):
         centres = expect(state["centres"], np.float64, -1, width)
         return cls(
             expect(state["floors"], np.float64, width),
+            expect(state["caps"], np.float64, width),
             centres,
             expect(state["gains"], np.float64, *centres.shape),
             expect(state["axes"], np.float32, -1, width),
@@ -115,6 +117,7 @@ def _shared_axes(departures: Singles) -> tuple[Singles, float]:
 @kernel
 def _measure(
     floors: Floats,
+    caps: Floats,
     centres: Floats,
     gains: Floats,
     axes: Singles,
@@ -137,14 +140,14 @@ def _measure(
             total = count = 0.0
             for j in range(width):
                 z = (scaled[j] - centres[regime, j]) * gains[regime, j] * present[j]
-                total += z * z if z * z < _FARTHEST**2 else _FARTHEST**2
+                total += z * z if abs(z) < caps[j] else caps[j] ** 2
                 count += present[j] if gains[regime, j] else 0.0
             if total / count < least:
                 nearest, least, compared = regime, total / count, count
         squares = 0.0
         for j in range(width if len(centres) else 0):
             z = (scaled[j] - centres[nearest, j]) * gains[nearest, j] * present[j]
-            z = _FARTHEST if z > _FARTHEST else -_FARTHEST if z < -_FARTHEST else z
+            z = caps[j] if z > caps[j] else -caps[j] if z < -caps[j] else z
             z /= np.sqrt(np.sqrt(1 + (z / _SOFT) ** 2))
             departures[row, j] = z
             squares += z * z
