@@ -43,6 +43,3 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 def exact_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile with strict arithmetic, so that it gives the same bits as numpy."""
     return compiled(function, fastmath=False)
-
-
-lean_kernel = kernel

@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 
+from stream_fmm import Model, Pipeline, Sensor
 from stream_fmm.history import MemoryHistory
 from tests.pipeline.plant import labels, pumps, running, send, teach
 
@@ -59,3 +60,23 @@ def test_a_window_whose_samples_are_gone_is_not_measured_from_a_late_one_alone()
     before = stored(pipeline)[1]
     pipeline.ingest("a", {"flow": ([5.05], [99.0])})
     np.testing.assert_array_equal(stored(pipeline)[1], before)
+
+
+@pytest.mark.parametrize("paced", [False, True])
+@pytest.mark.parametrize("posts", [1, 3])
+def test_held_sensors_that_are_uploaded_afterwards_stand_until_they_change(paced, posts):
+    sensors = {"power": Sensor(kind="held"), "mode": Sensor(kind="state", states=("RUN", "STOP"))}
+    sensors |= {"flow": Sensor(1.0), "heat": Sensor(1.0)} if paced else {"door": Sensor(kind="held")}
+    seconds, changes = np.arange(3000.0), np.array([0, 7, 400.5, 1700, 1701, 2500])
+    first = {"flow": (seconds, np.sin(seconds))} if paced else {"door": ([0, 2990], [0, 1])}
+    rest = {"power": (changes, changes % 9), "mode": (changes + 1, np.array(["RUN", "STOP"] * 3))}
+    rest |= {"heat": (seconds, np.cos(seconds))} if paced else {}
+    late, whole = (Pipeline(Model(sensors, 4, 2)) for _ in range(2))
+    whole.ingest("a", first | rest, 3000)
+    late.ingest("a", first, 3000)
+    for post in range(posts):
+        part = {name: [np.array_split(own, posts)[post] for own in both] for name, both in rest.items()}
+        for reason in "backfilled", "duplicate":
+            assert late.ingest("a", part).ingested.reasons == {reason: sum(len(t) for t, _ in part.values())}
+    for ours, theirs in zip(stored(late), stored(whole), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-9)
