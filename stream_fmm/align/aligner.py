@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_fmm.align.buffer import SampleBuffer
 from stream_fmm.align.clock import Clock
-from stream_fmm.align.grid import FOREVER, MAX_SECONDS, NEVER, TICKS_PER_SECOND, Found, to_seconds, to_ticks
+from stream_fmm.align.grid import FOREVER, NEVER, TICKS_PER_SECOND, Found, to_seconds, to_ticks
 from stream_fmm.align.health import SensorHealth, sensors_health, stuck_sensors
 from stream_fmm.align.intake import NO_TIMES, Intake
 from stream_fmm.align.layout import Layout, make_layout
@@ -23,6 +23,7 @@ from stream_fmm.errors import FormatError, InputError
 from stream_fmm.features import Feature
 from stream_fmm.sensors import Inlet, Sensor, Setup
 from stream_fmm.sensors.columns import Column, Numbers, Samples
+from stream_fmm.sensors.sensor import LATEST_SECOND
 
 MAX_PENDING = 20_000_000
 MAX_CLOCK_LEAD_SECONDS = 2 * 3600
@@ -124,7 +125,7 @@ class TimeScaleAligner:
         one = isinstance(t, _NUMBER) and isinstance(v, _NUMBER) and t == t
         if one and known and not known.held and not clock.doubting:
             batch = np.array((self._layout.index[sensor], 1, t, v), np.float64)
-            if self._buffer.append(batch[:3], NO_TIMES, batch[3:], clock.closed, MAX_SECONDS):
+            if self._buffer.append(batch[:3], NO_TIMES, batch[3:], clock.closed, LATEST_SECOND):
                 due = batch.item(2) * TICKS_PER_SECOND + 1 >= clock.due
                 return self._close(self._closable() if due else None)
         return self.ingest({sensor: (t, v)}).windows
@@ -153,7 +154,7 @@ class TimeScaleAligner:
         `now`, the caller's clock, are rejected. Raises `LimitError`, with nothing changed, if these samples
         would make more than `max_windows` windows or leave more than `max_pending` samples waiting.
         """
-        horizon = MAX_SECONDS if now is None else min(float(now) + MAX_CLOCK_LEAD_SECONDS, MAX_SECONDS)
+        horizon = LATEST_SECOND if now is None else min(float(now) + MAX_CLOCK_LEAD_SECONDS, LATEST_SECOND)
         limits = complete_until, horizon, max_windows, max_pending
         setup, numbers, inlet, earlier, deferred = self._inlet.admit(self._setup, samples)
         if setup is self._setup and not earlier:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from stream_fmm.align.grid import MAX_SECONDS, NEVER, TICKS_PER_SECOND, seek
+from stream_fmm.align.grid import NEVER, TICKS_PER_SECOND, seek
 from stream_fmm.archive import State
 from stream_fmm.arrays import Floats, Ints, Records, exact_kernel
+from stream_fmm.sensors.sensor import LATEST_SECOND
 
 MAX_MAGNITUDE = 1e30
 """Values this large are error codes, such as the largest 32-bit float, and not measurements."""
@@ -188,7 +189,7 @@ def _append(
         faults = pauses = 0
         for k in range(size):
             time = own_times[k] if timed else origin + k * period
-            sound = (time > -MAX_SECONDS) & (time < horizon) & (abs(own_readings[k]) < MAX_MAGNITUDE)
+            sound = (time > -LATEST_SECOND) & (time < horizon) & (abs(own_readings[k]) < MAX_MAGNITUDE)
             new_ticks[k], new_values[k] = (
                 np.int64(np.rint((time if sound else 0.0) * TICKS_PER_SECOND)),
                 own_readings[k],

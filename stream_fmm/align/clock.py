@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from stream_fmm.align.buffer import SampleBuffer
-from stream_fmm.align.grid import FOREVER, MAX_SECONDS, NEVER, to_ticks
+from stream_fmm.align.grid import FOREVER, NEVER, to_ticks
 from stream_fmm.align.layout import Layout
+from stream_fmm.sensors.sensor import LATEST_SECOND
 
 _MAX_FLUSH_LEAD = to_ticks(1800)
 
@@ -45,12 +46,12 @@ class Clock:
 
     def promise(self, layout: Layout, buffer: SampleBuffer, seconds: float) -> None:
         """Take time to be complete, which confirms every doubted sample before it."""
-        tick = to_ticks(min(max(seconds, -MAX_SECONDS), MAX_SECONDS))
+        tick = to_ticks(min(max(seconds, -LATEST_SECOND), LATEST_SECOND))
         self._complete(layout, tick, self._newest_sample(layout, buffer, FOREVER, tick))
 
     def consider(self, layout: Layout, buffer: SampleBuffer, seconds: float, horizon: float) -> bool:
         """Take time to be complete, unless that leaps far ahead and the claim before it did not."""
-        if not -MAX_SECONDS < seconds < horizon:
+        if not -LATEST_SECOND < seconds < horizon:
             return False
         tick = to_ticks(seconds)
         if tick <= self.complete + layout.far or 0 < tick - self.claimed <= layout.far:

@@ -16,8 +16,6 @@ from stream_fmm.arrays import Flags, Floats, Ints, Records, exact_kernel
 TICKS_PER_SECOND = 1_000_000
 HALF_TICK = 0.5 / TICKS_PER_SECOND
 """Times closer than this many seconds are the same: an epoch time in a float is no more exact."""
-MAX_SECONDS = 1e11
-"""Times lie within this of zero. Epoch seconds do until the year 5138; epoch milliseconds do not."""
 NEVER = -(2**61)
 FOREVER = 2**61
 

@@ -8,8 +8,10 @@ from stream_fmm.align.buffer import SampleBuffer
 from stream_fmm.align.layout import Layout
 from stream_fmm.align.report import Fault
 from stream_fmm.align.screening import Screening
+from stream_fmm.arrays import Floats
 from stream_fmm.errors import LimitError, SplitError
 from stream_fmm.sensors.columns import Numbers, every_time
+from stream_fmm.sensors.sensor import LATEST_SECOND
 
 NO_TIMES = np.empty(0)
 
@@ -35,7 +37,7 @@ class Intake:
             if not len(values):
                 continue
             if name not in index:
-                self.faults.append(Fault(name, "unknown_sensor", len(values)))
+                self.faults.append(Fault(name, self._why_unknown(times, values), len(values)))
                 continue
             if isinstance(times, float):
                 fields += index[name], len(values), times if times == times else math.inf
@@ -59,6 +61,16 @@ class Intake:
             self.accepted -= len(values) - screening.accepted
             if not screening.accepted:
                 names.remove(name)
+
+    def _why_unknown(self, times: Floats | float, values: Floats) -> str:
+        """With `auto`, a sensor stays unknown if it has had no usable sample."""
+        if self._layout.setup.auto and not np.isfinite(values).any():
+            return "not_finite"
+        return (
+            "time_unit"
+            if self._layout.setup.auto and np.all(np.abs(times) >= LATEST_SECOND)
+            else "unknown_sensor"
+        )
 
     def check_windows(self, first: int, stop: int, limit: int) -> None:
         """Refuse samples that would by themselves make too many of the windows with these numbers."""

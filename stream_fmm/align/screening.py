@@ -4,10 +4,11 @@ import numpy as np
 
 from stream_fmm.align import jumps
 from stream_fmm.align.buffer import KEPT_SAMPLES, MAX_MAGNITUDE, SampleBuffer
-from stream_fmm.align.grid import MAX_SECONDS, NEVER, TICKS_PER_SECOND
+from stream_fmm.align.grid import NEVER, TICKS_PER_SECOND
 from stream_fmm.align.layout import Layout
 from stream_fmm.align.report import Fault
 from stream_fmm.arrays import Flags, Floats, Ints
+from stream_fmm.sensors.sensor import LATEST_SECOND
 
 
 class Screening:
@@ -52,13 +53,13 @@ class Screening:
 
     def _sound(self, times: Floats, values: Floats, horizon: float) -> tuple[Floats, Floats]:
         """Keep the samples whose time and value could be real."""
-        sound = (times > -MAX_SECONDS) & (times < horizon) & (np.abs(values) < MAX_MAGNITUDE)
+        sound = (times > -LATEST_SECOND) & (times < horizon) & (np.abs(values) < MAX_MAGNITUDE)
         if sound.all():
             return times, values
         bad_times, bad_values = times[~sound], values[~sound]
         checks = {
             "bad_time": ~np.isfinite(bad_times),
-            "time_unit": np.abs(bad_times) >= MAX_SECONDS,
+            "time_unit": np.abs(bad_times) >= LATEST_SECOND,
             "future_time": bad_times >= horizon,
             "not_finite": ~np.isfinite(bad_values),
             "absurd_value": np.abs(bad_values) >= MAX_MAGNITUDE,

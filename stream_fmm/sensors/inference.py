@@ -22,7 +22,7 @@ KIND_REASONS: dict[Kind, str] = {
 }
 
 _MOST_SAMPLES = 100_000
-_FEWEST_SAMPLES = 4
+FEWEST_SAMPLES = 4
 _UNHURRIED_SAMPLES = 16
 _PATIENCE_WINDOWS = 10
 _FASTEST_HELD_SECONDS = 0.5
@@ -79,10 +79,10 @@ def can_tell(name: str, times: Floats, newest: float, window: float | None) -> b
     steps, (word, unit) = np.diff(np.unique(times)), _hints(name, None)
     counts = _TOTAL_WORDS.fullmatch(word) and not _ENERGY_UNITS.fullmatch(unit)
     if len(times) >= _UNHURRIED_SAMPLES and (
-        len(steps) >= _FEWEST_SAMPLES or len(times) >= 4 * _UNHURRIED_SAMPLES
+        len(steps) >= FEWEST_SAMPLES or len(times) >= 4 * _UNHURRIED_SAMPLES
     ):
         return True
-    if len(steps) >= _FEWEST_SAMPLES - 1 and steps.max() <= 1.5 * steps.min() and not counts:
+    if len(steps) >= FEWEST_SAMPLES - 1 and steps.max() <= 1.5 * steps.min() and not counts:
         return True
     periodic = counts or _ENERGY_UNITS.fullmatch(unit) or _HEADING_WORDS.fullmatch(word)
     return not periodic and newest - float(times.min()) > _PATIENCE_WINDOWS * (
@@ -119,11 +119,11 @@ def _infer(
     """`everyone` has the times of all the stream's sensors, and `shared` says that another has just the same."""
     gaps, (word, measure) = np.diff(times), _hints(name, unit)
     period = _period(gaps) if len(gaps) else None
-    on_change = period is None or (len(times) < _FEWEST_SAMPLES and not shared and len(everyone) > len(times))
+    on_change = period is None or len(times) < min(FEWEST_SAMPLES, len(everyone))
     if period and values is not None and not shared:
         on_change = on_change or _is_on_change(times, values, period, everyone)
     if values is None or (_STATE_WORDS.fullmatch(word) and not measure and _are_codes(values)):
-        even = period and np.mean(np.abs(gaps - period) < period / 2) > 0.9 and len(times) >= _FEWEST_SAMPLES
+        even = period and np.mean(np.abs(gaps - period) < period / 2) > 0.9 and len(times) >= FEWEST_SAMPLES
         return Sensor(period if even else None, unit, "state")
     if period and _is_total(values, word, measure):
         return Sensor(

@@ -11,8 +11,8 @@ from stream_fmm import frames
 from stream_fmm.arrays import Floats
 from stream_fmm.errors import LimitError
 from stream_fmm.sensors.columns import Numbers, Samples, every_time, read_column
-from stream_fmm.sensors.inference import can_tell, infer_sensors
-from stream_fmm.sensors.sensor import FIRST_TEXT_CODE, MAX_STATES, state_code, state_name
+from stream_fmm.sensors.inference import FEWEST_SAMPLES, can_tell, infer_sensors
+from stream_fmm.sensors.sensor import FIRST_TEXT_CODE, LATEST_SECOND, MAX_STATES, state_code, state_name
 from stream_fmm.sensors.setup import MAX_SENSORS, Setup
 
 _FLOAT = np.dtype(np.float64)
@@ -91,7 +91,7 @@ def _sound(
     name: str, setup: Setup, times: Floats | float, values: Floats, texts: list[str]
 ) -> tuple[Floats, Floats, list[str]]:
     times = every_time(name, setup.sensors.get(name), times, len(values))
-    sound = np.isfinite(times) & np.isfinite(values)
+    sound = (np.abs(times) < LATEST_SECOND) & np.isfinite(values)
     return times[sound], values[sound], texts
 
 
@@ -131,6 +131,9 @@ def _discover(setup: Setup, waiting: _Series, given: _Series) -> tuple[Setup, se
         if (setup.window and _is_text(values, texts)) or can_tell(name, times, newest, setup.window)
     ]:  # twice, if the first sensors give the set-up its window
         found = infer_sensors({name: (own[0], _decode(*own[1:])) for name, own in series.items()})
+        for name in told:
+            if found[name].kind == "level" and len(unknown[name][0]) < FEWEST_SAMPLES:
+                found[name] = Sensor(kind="held")  # its stream has gone on without it
         try:
             setup = setup.with_sensors({name: found[name] for name in told})
         except LimitError:

@@ -15,6 +15,8 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 MAX_STATES = 32
 MAX_STATE_LENGTH = 200
 MIN_SECONDS, MAX_SECONDS = 1e-6, 1e9
+LATEST_SECOND = 1e11
+"""Times lie within this of zero. Epoch seconds do until the year 5138; epoch milliseconds do not."""
 FIRST_TEXT_CODE = 2**52
 
 

@@ -123,3 +123,17 @@ def test_streams_share_what_either_has_shown():
     pipeline.ingest("b", {"heat": (MINUTES, NOISE), "flow": (MINUTES, NOISE)})
     step = pipeline.ingest("a", {"flow": (MINUTES[2:3], NOISE[2:3])}, MINUTES[3])
     assert step.ingested.windows.lows[:, 1].tolist() == NOISE[:3].tolist()
+
+
+def test_nothing_is_declared_from_unusable_samples():
+    aligner = TimeScaleAligner("auto")
+    result = aligner.ingest({"flow": (1000 * MINUTES, NOISE), "heat": (MINUTES[:2], [None, None])}, EPOCH)
+    assert (result.reasons, aligner.periods) == ({"time_unit": 400, "not_finite": 2}, {})
+
+
+def test_a_sensor_that_is_heard_twice_while_its_stream_goes_on_is_held():
+    aligner = TimeScaleAligner("auto")
+    aligner.add("flow", MINUTES, NOISE)
+    for time in MINUTES[::200]:
+        aligner.add("setpoint", time, time % 7)
+    assert aligner.setup.sensors["setpoint"] == Sensor(kind="held")
