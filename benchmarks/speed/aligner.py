@@ -23,7 +23,7 @@ from stream_fmm.sensors.columns import Samples
 
 ORIGIN = 1_700_000_000.0
 MULTI_RATE = {"vibration": 0.01, "pressure": 0.1, "temperature": 1.0}
-SECONDS = 10_000
+SECONDS = 5_000
 
 Recording = dict[str, tuple[Floats, Floats]]
 

@@ -12,7 +12,14 @@ from stream_fmm.arrays import Floats
 from stream_fmm.errors import LimitError
 from stream_fmm.sensors.columns import Numbers, Samples, every_time, read_column
 from stream_fmm.sensors.inference import FEWEST_SAMPLES, can_tell, infer_sensors
-from stream_fmm.sensors.sensor import FIRST_TEXT_CODE, LATEST_SECOND, MAX_STATES, state_code, state_name
+from stream_fmm.sensors.sensor import (
+    FIRST_TEXT_CODE,
+    LATEST_SECOND,
+    MAX_STATES,
+    Sensor,
+    state_code,
+    state_name,
+)
 from stream_fmm.sensors.setup import MAX_SENSORS, Setup
 
 _FLOAT = np.dtype(np.float64)
@@ -112,6 +119,8 @@ def _as_numbers(setup: Setup, series: Mapping[str, tuple[Any, Floats, list[str]]
 def _with_states(setup: Setup, name: str, values: Floats, texts: list[str]) -> Setup:
     """Add the states that are new, while there is room. Time in any other counts towards no state."""
     sensor = setup.sensors[name]
+    if len(sensor.states) == MAX_STATES or setup.codes[name].issuperset(values.tolist()):
+        return setup
     numbers = np.unique(values[np.abs(values) < FIRST_TEXT_CODE])[:MAX_STATES]
     states = tuple(dict.fromkeys([*sensor.states, *texts, *map(state_name, numbers)]))[:MAX_STATES]
     if states != sensor.states:

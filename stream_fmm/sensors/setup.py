@@ -12,7 +12,7 @@ from stream_fmm.features import Feature
 from stream_fmm.features.bands import MAX_BANDS, MAX_ENVELOPE_BANDS, bands_for
 from stream_fmm.features.statistics import BY_KIND, statistics_for
 from stream_fmm.inputs import MAX_FEATURES
-from stream_fmm.sensors.sensor import Sensor, check_seconds
+from stream_fmm.sensors.sensor import Sensor, check_seconds, state_code
 
 MAX_SENSORS = 512
 MAX_SPECTRA = 32
@@ -97,6 +97,11 @@ class Setup:
     def plain(self) -> dict[str, float | None]:
         """The periods of the sensors that take any number as it is, which states do not."""
         return {name: sensor.period for name, sensor in self.sensors.items() if sensor.kind != "state"}
+
+    @cached_property
+    def codes(self) -> dict[str, frozenset[float]]:
+        """The values that stand for each sensor's states."""
+        return {name: frozenset(map(state_code, sensor.states)) for name, sensor in self.sensors.items()}
 
     def with_sensors(self, sensors: Mapping[str, Sensor | float]) -> Self:
         """The same, with these sensors added or replaced."""
