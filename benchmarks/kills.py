@@ -143,7 +143,7 @@ class Client:
 
 
 def difference(seen, wanted):
-    first = max(sum(1 for _ in takewhile(bool, map(eq, seen, wanted))) - 200, 0)
+    first = max(sum(1 for _ in takewhile(bool, map(eq, seen, wanted, strict=False))) - 200, 0)
     return f"{seen[first : first + 600]}\n{wanted[first : first + 600]}"
 
 

@@ -130,7 +130,8 @@ class Backfill:
     ) -> Remade:
         """The windows whose ends are after the first of `wanted`, and up to the second."""
         setup, aligner = self._setup, TimeScaleAligner(self._setup)
-        made = aligner.ingest(tidy([kept, new, self._held_before(start)], start, end), end).windows
+        held = held_before(self._history, self._stream, setup, start)
+        made = aligner.ingest(tidy([kept, new, held], start, end), end).windows
         made += aligner.advance(math.inf)
         first = min(times[0] for times, _ in new.values())
         predictions = [{"start": w.start, "end": w.end, "missing": w.missing} for w in made]
@@ -156,15 +157,19 @@ class Backfill:
                 fresh.predictions[row] = old.predictions[place]
         return Remade(fresh, answered)
 
-    def _held_before(self, start: float) -> Series:
-        """A sensor that reports only on change stands at what the last window before `start` showed."""
-        held = [(column, name) for column, (name, own) in enumerate(self._setup.sensors.items()) if own.held]
-        for reach in self._reach * 16.0 ** np.arange(8) if held else ():
-            if len(ends := self._history.ends(self._stream, start - reach, start + self._window)):
-                [last] = self._history.windows(self._stream, ends[-1], ends[-1])
-                return {
-                    name: (np.array([start]), last.lows[0, column : column + 1])
-                    for column, name in held
-                    if column < last.lows.shape[1] and last.lows[0, column] == last.highs[0, column]
-                }
-        return {}
+
+def held_before(history: History, stream: int, setup: Setup, start: float) -> Series:
+    """A sensor that reports only on change stands at what the last window before `start` showed."""
+    held, window = (
+        [(column, name) for column, (name, own) in enumerate(setup.sensors.items()) if own.held],
+        setup.window or 0,
+    )
+    for reach in window * 16.0 ** np.arange(1, 9) if held else ():
+        ends = history.ends(stream, start - reach, start + window)
+        for last in history.windows(stream, ends[-1], ends[-1]) if len(ends) else ():
+            return {
+                name: (np.array([start]), last.lows[0, column : column + 1])
+                for column, name in held
+                if column < last.lows.shape[1] and last.lows[0, column] == last.highs[0, column]
+            }
+    return {}

@@ -45,3 +45,7 @@ class Unavailable(Refusal):
 
 class StoreError(Unavailable):
     """The database failed, or may not be opened."""
+
+
+class Damaged(StoreError):
+    """The database found its own pages damaged."""

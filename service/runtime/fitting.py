@@ -45,14 +45,14 @@ class Fitter:
         if self._task is None and not self._closed:
             self._task = asyncio.create_task(self._keep_up())
 
-    async def wait(self) -> None:
+    async def wait(self, patient: bool = False) -> None:
         """Until the fit has all that was taught so far, or for `fit_wait_seconds`."""
         if self._task is None or self._closed:
             return
         if stale := self._state.pipeline.stale:
             self._awaited.set()
         with suppress(TimeoutError):
-            async with asyncio.timeout(self._resources.settings.fit_wait_seconds):
+            async with asyncio.timeout(None if patient else self._resources.settings.fit_wait_seconds):
                 await (self._next if stale else self._current).wait()
 
     async def wait_if_quiet(self) -> None:

@@ -19,6 +19,7 @@ from service.runtime.writer import ModelWriter
 from service.store.retention import SAMPLE_KIND
 from stream_fmm.align import Windows
 from stream_fmm.arrays import Floats
+from stream_fmm.backfill import held_before
 from stream_fmm.history import Answered, Series, tidy, within
 from stream_fmm.labels import TOLERANCE
 from stream_fmm.model import Model
@@ -200,6 +201,7 @@ class _Rebuild:
         assert self._setup.hop
         longest = self._setup.hop * max(_VALUES_PER_STEP // len(self._setup.features), 1)
         for series, stop in self._history.samples_in_order(stream.id, start, end):
+            series = self._with_held(stream, series)
             while series and (cut := min(times[0] for times, _ in series.values()) + longest) < stop:
                 places = [(name, *own, own[0].searchsorted(cut)) for name, own in series.items()]
                 yield {name: (times[:at], values[:at]) for name, times, values, at in places if at}, cut
@@ -207,6 +209,17 @@ class _Rebuild:
                     name: (times[at:], values[at:]) for name, times, values, at in places if at < len(times)
                 }
             yield series, stop
+
+    def _with_held(self, stream: Stream, series: Series) -> Series:
+        """After samples that have passed retention, only the old windows know where a held sensor stood."""
+        state, old = self._state, self._state.pipeline.model.setup
+        expired = state.retention.expired.get((SAMPLE_KIND, stream.id))
+        if not (expired and series and any(own.held for own in old.sensors.values())):
+            return series
+        times = np.unique(np.concatenate([[-math.inf], *(times for times, _ in series.values())]))
+        resumed = times[1:][(np.diff(times) > (old.window or 0.0)) & (times[:-1] <= expired[1])]
+        held = (held_before(state.history, stream.id, old, time) for time in resumed)
+        return tidy([series, *held], -math.inf, math.inf)
 
     def _answers(self, stream: Stream, made: Windows) -> list[WindowPrediction]:
         """What was answered at the time stays on record: each takes the first old answer that saw its end."""

@@ -56,9 +56,13 @@ class Later(NamedTuple):
 
 
 class Then(NamedTuple):
-    """A handler's result that is another command's, run once the fit has caught up."""
+    """A handler's result that is another command's, run once the fit has caught up.
+
+    Unless it is `patient`, it waits no longer than any reply.
+    """
 
     command: Command[Any]
+    patient: bool = False
 
 
 @dataclass

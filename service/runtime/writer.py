@@ -107,6 +107,7 @@ class ModelWriter:
         if wait:
             await wait()
         if isinstance(result, Then):
+            await self.fitter.wait(result.patient)
             return await self._run(result.command, retry)
         return await self._resources.work(result.finish) if isinstance(result, Later) else result
 
@@ -133,12 +134,14 @@ class ModelWriter:
             raise
         finally:
             state.history.change = None
-        wait = self.fitter.wait if turn.waits or isinstance(result, Then) else None
+        wait = self.fitter.wait if turn.waits else None
         if not state.exists:
             self._retire()
         elif state.pipeline.stale:
             self.fitter.start()
-            if not (wait or was_stale or turn.waits is False or isinstance(command, Chore)):
+            if turn.waits is None and not (
+                was_stale or isinstance(command, Chore) or isinstance(result, Then)
+            ):
                 wait = self.fitter.wait_if_quiet
         if not turn.change:
             return result, None, wait

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from service.messages.errors import StoreError
+from service.messages.errors import Damaged, StoreError
 from service.store import schema, wal
 from service.store.database import Row, Statement
 
@@ -188,4 +188,4 @@ def _transact(connection: sqlite3.Connection, statements: Sequence[Statement]) -
 
 def _failure(error: sqlite3.Error) -> StoreError:
     damaged = getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-    return StoreError(f"it is damaged: {error}" if damaged else str(error))
+    return Damaged(f"it is damaged: {error}") if damaged else StoreError(str(error))

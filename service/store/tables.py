@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 from zlib import crc32
 
-from service.messages.errors import StoreError
+from service.messages.errors import Damaged, StoreError
 from service.store.database import Database, Row, Statement
 
 _log = logging.getLogger(__name__)
@@ -107,7 +107,11 @@ class Reader:
     def query(self, expressions: str, table: Table, clause: str = "TRUE", *parameters: Any) -> list[Row]:
         """Unchecked: for counts, and for finding the rows to select."""
         sql = f"SELECT {expressions} FROM {table.name} WHERE model = ? AND {clause}"
-        return self.database.read(sql, (self.model, *parameters))
+        try:
+            return self.database.read(sql, (self.model, *parameters))
+        except Damaged:
+            self.report(table, ())
+            raise
 
     def report(self, table: Table, key: Row) -> None:
         if (table.name, key) not in self.damaged:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from service.messages.errors import Damaged
 from service.store.changes import Change
 from service.store.database import Row
 from service.store.tables import Reader, Table
@@ -77,10 +78,7 @@ class Track:
             positions.append(position)
             total += size
             if total > _SLICE_BYTES or len(positions) == _READ_ROWS or number == len(sizes):
-                marks = ", ".join("?" * len(positions))
-                yield from self.reader.select(
-                    self.table, f"position IN ({marks}) ORDER BY position", *positions
-                )
+                yield from self._select(positions)
                 positions, total = [], 0
 
     def slices(self, low: float, high: float, backwards: bool = False) -> Iterator[tuple[float, float]]:
@@ -92,6 +90,14 @@ class Track:
             low, high = (low, before) if backwards else (cut, high)
             room = min(2 * room, _SLICE_BYTES)
         yield low, high
+
+    def _select(self, positions: list[int]) -> list[Row]:
+        """A damaged page fails the whole query, so the rows are then tried one by one."""
+        clause = f"position IN ({', '.join('?' * len(positions))}) ORDER BY position"
+        try:
+            return self.reader.select(self.table, clause, *positions)
+        except Damaged:
+            return [row for own in positions for row in self._select([own])] if len(positions) > 1 else []
 
     def _cut(self, low: float, high: float, room: int, backwards: bool) -> float | None:
         clause = (

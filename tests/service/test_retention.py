@@ -1,7 +1,7 @@
 import numpy as np
 
 from service.store.sqlite import FILE_NAME
-from tests.service.rig import ok, readings, refused
+from tests.service.rig import SETUP, ok, readings, refused
 from tests.service.stores import rows_in
 from tests.service.waiting import eventually
 
@@ -44,6 +44,17 @@ def test_a_rebuild_names_the_labels_whose_samples_are_gone(start_server, rig_on)
     ok(rig.http.put(rig.path, params={"rebuild": True, "discard": True}, json={"window": 4}))
     assert "jam" not in rig.rebuilt()["classes"]
     assert rig.get_stream("/predictions")["predictions"] == given
+
+
+def test_a_rebuild_knows_where_a_held_sensor_stood_when_its_last_change_is_gone(start_server, rig_on):
+    rig = rig_on(start_server(sample_retention_days=0.5 / 86_400))
+    rig.create(sensors=SETUP["sensors"] | {"valve": {"kind": "held"}}).label(100, 120, "normal")
+    rig.post(readings(0, 40) | {"valve": {"t": [0], "v": [7]}})
+    eventually(lambda: not rig.get_stream("/samples")["sensors"])
+    rig.send(100, 120)
+    ok(rig.http.put(rig.path, params={"rebuild": True}, json={"window": 4}))
+    assert rig.rebuilt()["learned"] == 5
+    assert rig.get_stream("/timeline", start=100)["sensors"]["valve"]["low"] == [7] * 5
 
 
 def test_the_limits_hold_on_disk_with_a_window_to_a_post_and_a_label_left_open(start_server, rig_on):

@@ -17,7 +17,7 @@ async def export_model(turn: Turn, command: commands.Export) -> Then:
         return await turn.run(True, turn.state.pipeline.model.to_bytes)
 
     turn.state.pipeline.model.stale = True  # so that the examples have their latest counts
-    return Then(Chore(export))
+    return Then(Chore(export), patient=True)
 
 
 @handles(commands.DeleteModel)

@@ -107,6 +107,19 @@ def test_a_rebuilt_model_is_like_one_that_always_had_the_new_setup(rig, model, c
     assert ok(rebuild(rig, SETUP | change))["rebuilding"] is None
 
 
+def test_samples_and_labels_that_come_during_a_rebuild_are_in_it(rig):
+    rig.teach().send(0, 4000)
+    rig.label(0, None, "normal")
+    ok(rebuild(rig, {"window": 1}))
+    until = 4000
+    while rig.get()["window"] == 2:
+        rig.send(until, until := until + 3)
+        rig.label(until - 1, until, "jam")
+    rig.send(until, until + 3)
+    assert rig.get_stream()["windows"] == until + 3
+    assert rig.rebuilt()["learned"] == 120 + until + 3
+
+
 def test_a_rebuild_keeps_the_answers_given_at_the_time(rig):
     rig.teach().send(0, 8)
     rig.send(8, 16, "leak")
