@@ -42,7 +42,7 @@ class Front:
 
 def check_value_count(body: bytes) -> None:
     """Parsing JSON holds the interpreter lock for a time that follows the number of values, not of bytes."""
-    if len(body) > 2 * MOST_VALUES and body.count(b",") > MOST_VALUES:
+    if len(body) > 2 * MOST_VALUES and max(body.count(b","), 2 * body.count(b"[")) > MOST_VALUES:
         raise TooLarge(f"body: it has more than {MOST_VALUES} values; split it")
 
 

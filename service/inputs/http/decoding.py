@@ -1,4 +1,4 @@
-"""A body of samples, in JSON or Arrow, as the plain values that its schema checks. Numbers come as arrays."""
+"""Large bodies, in JSON or Arrow, as the plain values that a schema checks. A sensor's numbers come as arrays."""
 
 import struct
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from stream_fmm.frames import seconds
 
 _ARROW_MARK = b"\xff\xff\xff\xff"
 _COLUMN_DEPTH = 3
-_ITEMS_AT_ONCE = 20_000
+_ITEMS_AT_ONCE = 5_000
 _VIEW = pa.string_view().id
 _TEXT = {pa.string().id, pa.large_string().id, _VIEW}
 _NUMBERS = {pa.from_numpy_dtype(np.dtype(code)).id: code for code in "bhiqBHIQefd"} | {
@@ -37,6 +37,10 @@ def decode_samples(body: bytes) -> object:
             return {"sensors": _arrow_sensors(body)}
         except (pa.ArrowException, OSError, UnicodeError) as error:
             raise Refusal(f"body: it is not a sound Arrow IPC stream ({str(error)[:200]})") from None
+    return decode_json(body)
+
+
+def decode_json(body: bytes) -> object:
     check_value_count(body)
     try:
         document = simdjson.Parser().parse(body)

@@ -5,6 +5,7 @@ import re
 from starlette.responses import Response
 
 from service.inputs.http.call import ModelName, Parser, ThisCall
+from service.inputs.http.decoding import decode_json
 from service.inputs.http.lean import lean_router
 from service.inputs.http.openapi import json_body
 from service.messages import commands
@@ -29,7 +30,7 @@ class _RowParser[Row]:
     """Takes a row or a list of rows. Unlike a union, it gives errors about the form that was sent."""
 
     def __init__(self, one: type[Row], several: type[list[Row]]) -> None:
-        self._one, self._several = Parser(one), Parser(several)
+        self._one, self._several = Parser(one), Parser(several, decode_json)
 
     def __call__(self, body: bytes, limit: int) -> tuple[list[Row], bool]:
         """The rows, and whether there was a single one outside any list."""
