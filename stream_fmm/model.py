@@ -138,7 +138,8 @@ class Model(Storable):
 
     @property
     def rule_count(self) -> int:
-        return self.fit.rule_count + self.rows.classifier.rule_count
+        """For plain rows it counts the hyperboxes, as their rules are made only when they are needed."""
+        return self.fit.rule_count + self.rows.classifier.box_count
 
     def rules(self, limit: int | None = None) -> list[Rule]:
         units = self.setup.units
@@ -195,7 +196,8 @@ class Model(Storable):
         """If any row is bad, none is learned. `ids` are for `forget`."""
         labels = self.spell(labels)
         if not self.are_windows(rows):
-            return self.rows.learn(rows, labels, ids)
+            self.rows.learn(rows, labels, ids, self.false_alarms)
+            return
         batch = stack([as_batch(rows)], self.setup.features)
         row_ids = np.array([0] * len(batch) if ids is None else list(map(parse_id, ids)), np.int64)
         if not len(batch) == len(labels) == len(row_ids):
@@ -241,7 +243,7 @@ class Model(Storable):
         if self._knows_windows and (not self.rows.classifier.classes or self.are_windows(rows)):
             batch = stack([as_batch(rows)], self.setup.features)
             return self.fit.answer(batch, self.false_alarms, explain=explain, units=units)
-        return self.rows.predict(rows, explain, units)
+        return self.rows.predict(rows, explain, units, self.false_alarms)
 
     def state(self) -> State:
         return {

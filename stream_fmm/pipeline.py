@@ -268,8 +268,8 @@ class Pipeline:
         if len(rows) != 1:
             classifier.check_rows(rows, spelled)
         for row, label in zip(rows, spelled, strict=True):
-            predicted, classes = classifier.predict_one(row), classifier.classes
-            model.rows.learn((row,), (label,))
+            classes = classifier.classes
+            (predicted,) = model.rows.learn((row,), (label,), None, model.false_alarms)
             scores.add_row(label, predicted, classes, model.healthy)
 
     @property

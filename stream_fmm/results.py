@@ -73,7 +73,7 @@ class Explanation(TypedDict):
 
 
 class RareAlert(TypedDict):
-    """The detector assigned an input to a minority class."""
+    """A minority class, and its share of the examples. If it is not the label, the label missed it."""
 
     label: Label
     share: float
@@ -95,7 +95,11 @@ class Prediction(TypedDict):
 
 
 class ClassBalance(TypedDict):
-    """One class in the detector's report. Recall is test-then-train, and None before any test."""
+    """One class in the imbalance report.
+
+    `alerts` counts the rare-class alerts that named it, as they were issued, on inputs that were labelled later.
+    `precision` and `recall` are theirs, and None before any test. `caught` counts the true ones that the label missed.
+    """
 
     label: Label
     count: int
@@ -103,7 +107,18 @@ class ClassBalance(TypedDict):
     recent_count: int
     recent_share: float
     minority: bool
+    alerts: int
+    precision: float | None
     recall: float | None
+    caught: int
+
+
+class Confusion(TypedDict):
+    """The share of one class's inputs that were answered as another."""
+
+    label: Label
+    taken_for: Label
+    share: float
 
 
 class ImbalanceReport(TypedDict):
@@ -113,4 +128,6 @@ class ImbalanceReport(TypedDict):
     imbalance_ratio: float | None
     recent_imbalance_ratio: float | None
     minority_classes: list[Label]
+    needs_examples: list[Label]
+    confused: list[Confusion]
     classes: list[ClassBalance]

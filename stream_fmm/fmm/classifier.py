@@ -61,8 +61,8 @@ class FPRFMMClassifier(BoxScorer):
     def _envelopes(self) -> Envelopes:
         return Envelopes()
 
-    def _absorb(self, table: Floats, label: int) -> tuple[int, float]:
-        return super()._absorb(table, label)[0], self._envelopes.absorb(table, label)
+    def _settle(self) -> None:
+        self._envelopes.catch_up(self._memory)
 
     def _refit(self, forgetting: bool) -> None:
         super()._refit(forgetting)
@@ -85,6 +85,7 @@ class FPRFMMClassifier(BoxScorer):
         if not (classes := self._classes):
             yield from (_no_prediction(explain) for _ in table)
             return
+        self._settle()
         scores, rules = self._scores(table), self._rule_set()
         best = scores.argmax(axis=1)
         met = rules.first_met(best, *(self._columns.ends(table) if self.axes == "input" else (table, table)))
@@ -151,7 +152,7 @@ class FPRFMMClassifier(BoxScorer):
 
     @property
     def rule_count(self) -> int:
-        return len(self._rule_set().ids)
+        return len(self._rule_set(exact=True).ids)
 
     def read_rules(self, units: Units | None = None, limit: int | None = None) -> list[Rule]:
         """Each class's best supported rule comes first, then each one's second best, and so on."""
@@ -163,7 +164,7 @@ class FPRFMMClassifier(BoxScorer):
 
     def _restore(self, state: State) -> None:
         super()._restore(state)
-        self._envelopes.restore(state["envelopes"], len(self._columns), len(self._classes))
+        self._envelopes.restore(state["envelopes"], len(self._columns), len(self._classes), self._memory.size)
         self._rules_time = None
         if "rules" in state:
             self._rules, self._rules_time = RuleSet.from_state(state["rules"]), state["rules_time"]

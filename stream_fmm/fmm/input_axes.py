@@ -91,7 +91,7 @@ class InputAxes(Network):
         scores, labels = np.full((len(table), self._classes + 1), TINY), self.boxes.labels()
         for own, interval in zip(scores, self._intervals(table), strict=True):
             np.maximum.at(own, labels, self._memberships(*interval))
-        return scores[:, :UNLABELLED]
+        return scores[:, :UNLABELLED].copy()
 
     def bounds(self) -> tuple[Floats, Floats]:
         """Each box's low and high ends on the columns `middles`, in their own units."""

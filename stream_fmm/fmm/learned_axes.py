@@ -1,5 +1,6 @@
 """The default form of the network: boxes with cores and global weights, on axes learned from memory."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -31,6 +32,7 @@ class LearnedAxes(Network):
         super().__init__(columns, settings)
         gamma = settings.gamma
         self._gammas, self._reach = (gamma, REACH) if isinstance(gamma, Mapping) else ({}, REACH / gamma**2)
+        self._facts, self._last_birth = np.empty((1, 3)), math.inf
         self._use(Space.empty(), np.ones(0), last_id=0)
 
     def _use(self, space: Space, priors: Floats, last_id: int, at_least: int = 0) -> None:
@@ -62,13 +64,15 @@ class LearnedAxes(Network):
         if label >= len(own):
             return answer  # a new class brings a refit at once
         if run_start >= 0 and label != UNLABELLED and len(own) > 1:
-            if run_start < time:
+            if run_start <= self._last_birth:
                 # Labels come an episode at a time, after the answers were needed. Boxes born in this run of
                 # labels would make every answer look easy.
                 _score_points(*self.boxes, self._reach, self._priors, points, scores, label, run_start)
                 own = scores.tolist()[0]
             self._calibrate(own, label)
-        self._grow(points, np.array((label, time, theta), np.float64, ndmin=2))
+        self._facts[0] = label, time, theta
+        if self.boxes.stamps.item(BORN, self._grow(points, self._facts)) == time:
+            self._last_birth = time
         return answer
 
     def _calibrate(self, scores: list[float], label: int) -> None:
@@ -79,13 +83,15 @@ class LearnedAxes(Network):
         if _LEAST_SHARPNESS < power < _MOST_SHARPNESS:
             self.sharpness = power
 
-    def _grow(self, points: Singles, facts: Floats) -> None:
+    def _grow(self, points: Singles, facts: Floats) -> int:
+        """Returns the box that took the last point."""
         if not self._settings.contraction:
-            _absorb_points(*self.boxes, self._reach, points, facts)
-            return
+            return _absorb_points(*self.boxes, self._reach, points, facts)
+        box = -1
         for one in zip(points[:, None], facts[:, None], strict=True):
             if (box := _absorb_points(*self.boxes, self._reach, *one)) >= 0:
                 contract(self.boxes, box)
+        return box
 
     def refit(self, memory: Memory, priors: Floats, thetas: Floats, forgetting: bool) -> None:
         """Learn new axes, then grow the boxes again from the remembered rows, oldest first."""

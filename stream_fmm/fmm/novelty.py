@@ -28,14 +28,15 @@ class Envelopes:
         self._extremes = np.empty((0, 2 * _DEPTH, 0))
         self._counts = np.zeros(0, np.int64)
         self._limits = np.empty(0)
+        self.seen = 0
+        """How many of the memory's rows they hold. The others are taken in only when they are needed."""
 
-    def absorb(self, table: Floats, label: int) -> float:
-        """Widen a class's envelope by one row, and return how strange the row was before that."""
-        if not 0 <= label < len(self._counts):
-            return np.nan
-        strangeness = _strangeness(self._extremes, self._counts, table, 0, label)
-        count = _widen(self._extremes, self._counts, table, 0, label)
-        return strangeness if count > _ROWS_TO_TRIM // 2 else np.nan
+    def catch_up(self, memory: Memory) -> None:
+        """Note how strange each row learned since was to its class, and widen that class's envelope by it."""
+        if (rows := slice(self.seen, memory.size)).start < rows.stop:
+            facts = memory.values[rows], memory.labels[rows].copy(), memory.scores[rows]
+            _absorb(self._extremes, self._counts, *facts)
+            self.seen = memory.size
 
     def refit(self, memory: Memory, columns: Columns, classes: int) -> None:
         """Draw the envelopes again, and set each class's limit by how strange its own rows looked on arrival."""
@@ -44,15 +45,15 @@ class Envelopes:
         # Context looks strange for a while after any change of state, so it is given room without end.
         self._extremes[:, :, [feature.context for feature in columns.typed]] *= -1
         self._counts = np.zeros(classes, np.int64)
-        _widen_by_rows(self._extremes, self._counts, memory.values, memory.labels.copy())
-        self._limits = np.empty(classes)
-        for label in range(classes):
-            met = np.sort(memory.scores[memory.labels == label])
-            met = met[: np.searchsorted(met, np.inf, side="right")]
-            usual = met[int(_QUANTILE * (len(met) - 1))] if len(met) else 0.0
-            self._limits[label] = max(
-                min(_MARGIN * usual, _MOST_LIMIT), _LEAST_LIMIT + _DOUBT / self._counts[label] ** 0.5
-            )
+        _absorb(self._extremes, self._counts, memory.values, memory.labels.copy(), np.empty(0))
+        self.seen = memory.size
+        known = np.flatnonzero(~np.isnan(memory.scores))
+        known = known[np.lexsort((memory.scores[known], memory.labels[known]))]
+        sizes = np.bincount(memory.labels[known], minlength=classes)
+        places = sizes.cumsum() - sizes + (_QUANTILE * (sizes - 1)).astype(np.int64)
+        usual = np.append(memory.scores[known], 0)[places]
+        least = _LEAST_LIMIT + _DOUBT / np.sqrt(self._counts)
+        self._limits = np.maximum(np.minimum(_MARGIN * np.where(sizes, usual, 0), _MOST_LIMIT), least)
 
     def excess(self, table: Floats, row: int, label: int) -> float:
         """A row's strangeness to a class, over that class's limit."""
@@ -61,7 +62,8 @@ class Envelopes:
     def state(self) -> State:
         return {"extremes": self._extremes.copy(), "counts": self._counts.copy(), "limits": self._limits}
 
-    def restore(self, state: State, columns: int, classes: int) -> None:
+    def restore(self, state: State, columns: int, classes: int, rows: int) -> None:
+        self.seen = rows
         self._extremes = expect(state["extremes"], np.float64, classes, 2 * _DEPTH, -1)
         self._counts = expect(state["counts"], np.int64, classes)
         self._limits = expect(state["limits"], np.float64, classes)
@@ -93,22 +95,20 @@ def _strangeness(extremes: Floats, counts: Ints, table: Floats, row: int, label:
 
 
 @kernel
-def _widen(extremes: Floats, counts: Ints, table: Floats, row: int, label: int) -> int:
-    """Sort a row's values into the class's extremes, and return the class's count of rows."""
-    for j in range(extremes.shape[2]):
-        low = high = table[row, j]
-        inside = extremes[label, _HIGHS - 1, j] <= low <= extremes[label, _HIGHS + _DEPTH - 1, j]
-        for rank in range(_DEPTH if not inside and abs(low) < ABSURD else 0):
-            if low < extremes[label, _LOWS + rank, j]:
-                low, extremes[label, _LOWS + rank, j] = extremes[label, _LOWS + rank, j], low
-            if high > extremes[label, _HIGHS + rank, j]:
-                high, extremes[label, _HIGHS + rank, j] = extremes[label, _HIGHS + rank, j], high
-    counts[label] += 1
-    return int(counts[label])
-
-
-@kernel
-def _widen_by_rows(extremes: Floats, counts: Ints, table: Floats, labels: Ints) -> None:
+def _absorb(extremes: Floats, counts: Ints, table: Floats, labels: Ints, scores: Floats) -> None:
+    """Sort each row's values into its class's extremes. `scores`, unless empty, gets its strangeness before that."""
     for row in range(len(table)):
-        if labels[row] >= 0:
-            _widen(extremes, counts, table, row, labels[row])
+        label = labels[row]
+        if not 0 <= label < len(counts):
+            continue
+        if len(scores) and counts[label] >= _ROWS_TO_TRIM // 2:
+            scores[row] = _strangeness(extremes, counts, table, row, label)
+        counts[label] += 1
+        for j in range(extremes.shape[2]):
+            low = high = table[row, j]
+            inside = extremes[label, _HIGHS - 1, j] <= low <= extremes[label, _HIGHS + _DEPTH - 1, j]
+            for rank in range(_DEPTH if not inside and abs(low) < ABSURD else 0):
+                if low < extremes[label, _LOWS + rank, j]:
+                    low, extremes[label, _LOWS + rank, j] = extremes[label, _LOWS + rank, j], low
+                if high > extremes[label, _HIGHS + rank, j]:
+                    high, extremes[label, _HIGHS + rank, j] = extremes[label, _HIGHS + rank, j], high

@@ -41,11 +41,12 @@ def weakest_box(tally: Singles, stamps: Ints, time: int) -> int:
     sizes, group, most = np.empty(MAX_CLASSES + 1, np.float32), UNLABELLED, 1.0
     for label in range(len(sizes)):
         sizes[label] = 0
+    largest = np.float32(1)
     for box in range(tally.shape[1]):
-        sizes[int(tally[LABEL, box])] += 1
-    for label in range(MAX_CLASSES):
-        if sizes[label] > max(sizes[group], 1):
-            group = label
+        place = np.uint32(tally[LABEL, box] - UNLABELLED)
+        sizes[place] += 1
+        if sizes[place] > largest:
+            group, largest = int(tally[LABEL, box]), sizes[place]
     for box in range(tally.shape[1]):
         if tally[LABEL, box] == group:
             most = max(most, tally[SUPPORT, box])

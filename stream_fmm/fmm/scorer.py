@@ -85,10 +85,10 @@ class BoxScorer(Learner):
         rows = class_rows if self.axes == "learned" else self._time
         return self._floor + (self.theta - self._floor) * self.decay**rows
 
-    def _absorb(self, table: Floats, label: int) -> tuple[int, float]:
+    def _absorb(self, table: Floats, label: int) -> int:
         theta = self._theta_after(0 if label == UNLABELLED else self._counts[label])
         run_start = self._run_start if self._fitted_at <= self._run_start else -1
-        return self._network.absorb(table, label, self._time, theta, run_start), math.nan
+        return self._network.absorb(table, label, self._time, theta, run_start)
 
     def _refit(self, forgetting: bool) -> None:
         thetas = np.array([self._theta_after(count) for count in (*self._counts, 0)])
@@ -118,12 +118,9 @@ class BoxScorer(Learner):
     def _scores(self, table: Floats) -> Floats:
         return self._network.scores(table)
 
-    def _probabilities(self, scores: Floats) -> Floats:
-        return super()._probabilities((scores / scores.max(axis=1, keepdims=True)) ** self.sharpness)
-
     @property
     def sharpness(self) -> float:
-        """The power that turns scores into probabilities. It follows the hit rate of rows learned one by one."""
+        """It follows the hit rate of rows learned one by one."""
         return self._network.sharpness
 
     @property

@@ -47,13 +47,12 @@ class Columns:
         """The quick way, for dicts that hold a number for each column and nothing else."""
         if isinstance(rows, Batch):
             return None
-        width, values_of, pack = len(self.names), self._values_of, struct.pack
-        packed = bytearray()
+        width, packed = len(self.names), bytearray()
         try:
             for row in rows:
                 if type(row) is not dict or len(row) != width:
                     return None
-                packed += pack(self._format, *values_of(row))
+                packed += struct.pack(self._format, *self._values_of(row))
         except KeyError, TypeError, struct.error:
             return None
         return np.ndarray((len(rows), width), _DOUBLE, packed)

@@ -1,15 +1,14 @@
 """The river classifier that both learners are: it reads inputs, remembers them, and decides when to refit."""
 
 import abc
-from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 from river import base
 
 from stream_fmm.archive import State, require
-from stream_fmm.arrays import Floats, Ints
+from stream_fmm.arrays import Floats, Ints, kernel
 from stream_fmm.errors import InputError, LimitError
 from stream_fmm.inputs import MAX_CLASSES, MAX_FEATURES, Batch, Features, Label, Rows
 from stream_fmm.learning import format_1, frames
@@ -20,16 +19,17 @@ from stream_fmm.learning.parsing import parse_id, parse_label
 from stream_fmm.storable import Storable
 
 _GROWTH_PER_FEATURE = 1 / 300
+_CLASS_GROWTH = 3
 _BLOCK_VALUES = 2**16
-_EARLY_ROWS = 100
 _LONGEST_INTERVAL = 1000
 _NEW_FEATURE_ROWS = 8
+_PLAIN_LABELS = frozenset({str, int, bool, np.int64, np.bool_, np.str_})
 
 
 class Learner(base.Classifier, Storable):
     """Subclasses say how to absorb one row, how to refit from memory, and how to score rows."""
 
-    _growth = 0.4
+    _growth = 0.7
     """A refit is due once the rows have grown by this share, or by more if they are wide."""
 
     def __init__(self, memory: Memory, intervals: bool = False, max_classes: int = MAX_CLASSES) -> None:
@@ -48,8 +48,11 @@ class Learner(base.Classifier, Storable):
         self._changes = 0
 
     @abc.abstractmethod
-    def _absorb(self, table: Floats, label: int) -> tuple[int, float]:
-        """Let a table of one row take effect. Returns the answer that it got before that, and a score to keep."""
+    def _absorb(self, table: Floats, label: int) -> int:
+        """Let a table of one row take effect, and return the class that it got before that."""
+
+    def _settle(self) -> None:
+        """Finish the work on remembered rows that was put off. They are about to change or be saved."""
 
     @abc.abstractmethod
     def _refit(self, forgetting: bool) -> None:
@@ -60,8 +63,14 @@ class Learner(base.Classifier, Storable):
         """Above 0, with a row for each row and a column for each class. There is at least one class."""
 
     def _probabilities(self, scores: Floats) -> Floats:
-        probabilities: Floats = scores / scores.sum(axis=1, keepdims=True)
+        probabilities = np.empty(scores.shape)
+        _normalise(scores, self.sharpness, probabilities)
         return probabilities
+
+    @property
+    def sharpness(self) -> float:
+        """The power that turns scores into probabilities."""
+        return 1.0
 
     @property
     def _multiclass(self) -> bool:
@@ -77,13 +86,26 @@ class Learner(base.Classifier, Storable):
         return list(self._columns.names)
 
     @property
+    def counts(self) -> dict[Label, int]:
+        """How many rows of each class were learned and not forgotten."""
+        return {label: count for label, count in zip(self._classes, self._counts, strict=True) if count}
+
+    @property
     def learned(self) -> int:
         """How many labelled rows were learned and not forgotten."""
         return sum(self._counts)
 
     def learn_one(self, x: Features, y: Label | None) -> None:
         """Learn from one input. `y=None` or NaN marks it as unlabelled."""
-        self.learn_rows((x,), (y,))
+        if not self._learn_plain((x,), y):
+            self.learn_rows((x,), (y,))
+
+    def _learn_plain(self, rows: Rows, label: Label | None) -> list[Label | None] | None:
+        """The quick way for one row that brings no new class or feature, and so needs no checks."""
+        index = self._class_index.get(label) if type(label) in _PLAIN_LABELS else None
+        if index is None or (table := self._columns.plain_table(rows)) is None:
+            return None
+        return [self._learn_row(table, index, 0)]
 
     def learn_many(self, X: Any, y: Iterable[Label | None], ids: Sequence[int] | None = None) -> None:
         """The same as `learn_one` on each row of a data frame, 2-D array or list of mappings.
@@ -96,15 +118,9 @@ class Learner(base.Classifier, Storable):
         self, rows: Rows, labels: Sequence[Label | None], ids: Sequence[int] | None = None
     ) -> list[Label | None]:
         """Returns the answer that each row got just before it was learned."""
-        if ids is None and len(rows) == len(labels) == 1 and type(labels[0]) in (str, int, bool):
-            # One row that brings no new class or feature needs none of the checks below.
-            label, plain = self._class_index.get(labels[0]), self._columns.plain_table(rows)
-            if label is not None and plain is not None:
-                return [self._learn_row(plain, label, 0)]
-        ids = [0] * len(labels) if ids is None else [parse_id(row_id) for row_id in ids]
-        if len(ids) != len(labels):
-            raise InputError(f"got {len(labels)} labels and {len(ids)} ids: give one of each")
-        labels = self._checked_labels(rows, labels)
+        if ids is None and len(rows) == len(labels) == 1 and (quick := self._learn_plain(rows, labels[0])):
+            return quick
+        ids, labels = _checked_ids(ids, len(labels)), self._checked_labels(rows, labels)
         answers: list[Label | None] = []
         width = len(self._columns)
         for table in self._columns.admit(rows):
@@ -125,8 +141,11 @@ class Learner(base.Classifier, Storable):
             raise LimitError(f"the model would have {total} classes and the limit is {self._max_classes}")
         return labels
 
-    def check_rows(self, rows: Rows, labels: Sequence[Label | None]) -> None:
+    def check_rows(
+        self, rows: Rows, labels: Sequence[Label | None], ids: Sequence[int] | None = None
+    ) -> None:
         """Raise what `learn_rows` would, and change nothing."""
+        _checked_ids(ids, len(labels))
         self._checked_labels(rows, labels)
         if self._columns.plain_table(rows) is None:
             self._columns.arrivals(as_batch(rows))
@@ -135,12 +154,13 @@ class Learner(base.Classifier, Storable):
         """Whether learning these rows may refit, which takes far longer than learning a row. False is certain."""
         if self._time + len(rows) > self._due or len(rows) > _NEW_FEATURE_ROWS:
             return True
-        return any(
-            (index := self._class_index.get(label)) is None
-            or self._counts[index] + count >= self._class_due[index]
-            for label, count in Counter(map(parse_label, labels)).items()
-            if label is not None
-        )
+        for label in map(parse_label, labels):
+            index = self._class_index.get(label)
+            if index is None or (
+                label is not None and self._counts[index] + len(rows) >= self._class_due[index]
+            ):
+                return True
+        return False
 
     def fit_rows(self, rows: Rows, labels: Sequence[Label | None]) -> Self:
         """Learn these rows and no others, with one refit. The same rows and settings always give the same model."""
@@ -165,8 +185,8 @@ class Learner(base.Classifier, Storable):
         if target == source:
             self._set_classes([new if label == old else label for label in self._classes], self._counts)
             return
-        for column in (self._memory.labels, self._memory.answers):
-            column[column == source] = target
+        self._settle()
+        self._memory.labels[self._memory.labels == source] = target
         self._counts[target] += self._counts[source]
         self._refit_remaining(np.array(self._counts))
 
@@ -187,17 +207,18 @@ class Learner(base.Classifier, Storable):
         if label != UNLABELLED:
             self._counts[label] += 1
             class_is_due = self._counts[label] >= self._class_due[label]
-        answer, score = self._absorb(table, label)
-        self._memory.append(table, (label, row_id, time, time - self._run_start, answer), score)
+        answer = self._absorb(table, label)
+        self._memory.append(table, (label, row_id, time, time - self._run_start))
         self._time = time + 1
         if class_is_due or time >= self._due:
+            self._settle()
             self._run_refit(forgetting=False)
         return None if answer == UNLABELLED else self._classes[answer]
 
     def _interval(self) -> int:
         """Rows between refits. It grows with what is known and with the cost of a refit, up to a limit."""
         width = len(self._columns)
-        growth = self._growth * min(self._time / _EARLY_ROWS, 1) + _GROWTH_PER_FEATURE * width
+        growth = self._growth + _GROWTH_PER_FEATURE * width
         return min(int(self._time * min(growth, 1)), _LONGEST_INTERVAL + 2 * width)
 
     def _run_refit(self, forgetting: bool) -> None:
@@ -207,7 +228,7 @@ class Learner(base.Classifier, Storable):
             self._refit(forgetting)
         self._fitted_at = self._time
         self._due = self._time + 1 + self._interval()
-        growth = 2 + _GROWTH_PER_FEATURE * len(self._columns)
+        growth = _CLASS_GROWTH + _GROWTH_PER_FEATURE * len(self._columns)
         self._class_due = [int(count * growth) for count in self._counts]
 
     def forget(self, ids: Sequence[int], labels: Sequence[Label]) -> None:
@@ -218,6 +239,7 @@ class Learner(base.Classifier, Storable):
         if not known:
             return
         row_ids, indices = zip(*known, strict=True)
+        self._settle()
         memory = self._memory
         memory.keep(~memory.matching(row_ids, indices))
         self._refit_remaining(self._counts - np.bincount(indices, minlength=len(self._classes)))
@@ -230,7 +252,7 @@ class Learner(base.Classifier, Storable):
         left = np.flatnonzero(remembered).tolist()
         renumbered = np.full(len(self._classes) + 1, UNLABELLED)
         renumbered[left] = range(len(left))
-        memory.labels[:], memory.answers[:] = renumbered[memory.labels], renumbered[memory.answers]
+        memory.labels[:] = renumbered[memory.labels]
         self._set_classes([self._classes[i] for i in left], counts[left].tolist())
         self._run_label, self._run_start = UNLABELLED, self._time
         self._run_refit(forgetting=True)
@@ -254,11 +276,12 @@ class Learner(base.Classifier, Storable):
         self._classes, self._counts = classes, counts
         self._class_index = {None: UNLABELLED} | {label: index for index, label in enumerate(classes)}
 
-    def _blocks(self, rows: Rows) -> Iterator[Floats]:
+    def _blocks(self, rows: Rows) -> Iterable[Floats]:
         """Rows laid out a block at a time, which bounds the memory and stays in the processor's cache."""
+        if len(rows) == 1:
+            return (self._columns.table(rows),)
         step = _BLOCK_VALUES // (len(self._columns) + len(self._classes) + 1)
-        for start in range(0, len(rows), step):
-            yield self._columns.table(rows[start : start + step])
+        return (self._columns.table(rows[start : start + step]) for start in range(0, len(rows), step))
 
     def _all_scores(self, rows: Rows) -> Floats:
         scores, done = np.empty((len(rows), len(self._classes))), 0
@@ -272,11 +295,14 @@ class Learner(base.Classifier, Storable):
         """The log score of each row for each of `classes`, before calibration. Only differences in a row count."""
         return np.log(self._all_scores(rows))
 
-    def predict_proba_one(self, x: Features, **kwargs: Any) -> dict[Any, float]:
-        table = self._columns.table((x,))
+    def probability_rows(self, rows: Rows) -> list[dict[Label, float]]:
         if not self._classes:
-            return {}
-        return dict(zip(self._classes, self._probabilities(self._scores(table))[0].tolist(), strict=True))
+            return [{} for table in self._blocks(rows) for _ in table]
+        blocks = (self._probabilities(self._scores(table)).tolist() for table in self._blocks(rows))
+        return [dict(zip(self._classes, shares, strict=True)) for block in blocks for shares in block]
+
+    def predict_proba_one(self, x: Features, **kwargs: Any) -> dict[Any, float]:
+        return self.probability_rows((x,))[0]
 
     def predict_one(self, x: Features, **kwargs: Any) -> Any:
         table = self._columns.table((x,))
@@ -302,6 +328,7 @@ class Learner(base.Classifier, Storable):
         )
 
     def state(self) -> State:
+        self._settle()
         settings = self._get_params().items()
         return {
             "settings": {name: list(v.items()) if isinstance(v, Mapping) else v for name, v in settings},
@@ -345,3 +372,22 @@ class Learner(base.Classifier, Storable):
         )
         require(classes <= MAX_CLASSES and len(self._columns.index) == len(self._columns) <= MAX_FEATURES)
         self._memory.restore(state["memory"], len(self._columns), classes)
+
+
+@kernel
+def _normalise(scores: Floats, power: float, probabilities: Floats) -> None:
+    for i in range(len(scores)):
+        top = total = 0.0
+        for label in range(scores.shape[1]):
+            top = max(top, scores[i, label])
+        for label in range(scores.shape[1]):
+            probabilities[i, label] = (scores[i, label] / top) ** power
+            total += probabilities[i, label]
+        for label in range(scores.shape[1]):
+            probabilities[i, label] /= total
+
+
+def _checked_ids(ids: Sequence[int] | None, count: int) -> list[int]:
+    if ids is not None and len(ids) != count:
+        raise InputError(f"got {count} labels and {len(ids)} ids: give one of each")
+    return [0] * count if ids is None else list(map(parse_id, ids))

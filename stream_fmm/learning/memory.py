@@ -13,7 +13,7 @@ FULL_CLASSES = 5
 """Memory has room for this many full classes. With more, the largest give up rows, which keeps refits short."""
 _FEWEST_ROWS = 16
 
-_FACTS = ("label", "id", "time", "position", "answer")
+_FACTS = ("label", "id", "time", "position")
 _GOLDEN_RATIO = 0.6180339887498949
 _SHORT_RUN = 64
 
@@ -22,7 +22,7 @@ class Memory:
     """Rows in the order that they came. Rows leave only in `thin` and `keep`.
 
     Beside each row stand its class, the caller's id, the count of rows before it (`time`), its place in its run of
-    equal labels (`position`), and the answer and the score that it got on arrival.
+    equal labels (`position`), and a score that its learner may give it.
     """
 
     def __init__(self, rows_per_class: int, recent_share: float) -> None:
@@ -56,10 +56,6 @@ class Memory:
         return self._fact("time")
 
     @property
-    def answers(self) -> Ints:
-        return self._fact("answer")
-
-    @property
     def runs(self) -> Ints:
         """The time at which each row's run of equal labels began."""
         return self.times - self._fact("position")
@@ -67,19 +63,19 @@ class Memory:
     def _fact(self, name: str) -> Ints:
         return self._facts[: self.size, _FACTS.index(name)]
 
-    def append(self, row: Floats, facts: tuple[int, int, int, int, int], score: float) -> None:
+    def append(self, row: Floats, facts: tuple[int, int, int, int]) -> None:
         if self.size == len(self._values):
             self.widen(row.size)
         self._values[self.size] = row
         self._facts[self.size] = facts
-        self._scores[self.size] = score
+        self._scores[self.size] = np.nan
         self.size += 1
 
     def fill(self, values: Floats, labels: Ints) -> None:
         """Hold just these rows, as if they had come one by one. The array is kept, not copied."""
         times = np.arange(len(labels))
         starts = np.maximum.accumulate(times * (labels != np.roll(labels, 1)))
-        self._facts = np.column_stack([labels, 0 * times, times, times - starts, 0 * times + UNLABELLED])
+        self._facts = np.column_stack([labels, 0 * times, times, times - starts])
         self._values, self._scores, self.size = values, np.full(len(labels), np.nan), len(labels)
 
     def widen(self, width: int) -> None:
@@ -141,4 +137,3 @@ class Memory:
         self._facts = expect(state["facts"], np.int64, self.size, len(_FACTS))
         self._scores = expect(state["scores"], np.float64, self.size)
         require(set(self.labels.tolist()) - {UNLABELLED} == set(range(classes)))
-        require(((self.answers >= UNLABELLED) & (self.answers < classes)).all())

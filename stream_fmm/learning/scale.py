@@ -63,7 +63,7 @@ def scale_rows(scale: Floats, limits: Singles, values: Floats, scaled: Singles) 
             if scale[LOG_GAIN, j] > 0:
                 x = np.log(1 + max(x, 0.0) * scale[LOG_GAIN, j])
             offset = (x - scale[CENTRE, j]) * scale[GAIN, j]
-            size = min(abs(offset), _FARTHEST)
-            squashed = np.copysign(np.log(np.float32(size + np.sqrt(size * size + 1))), offset)
+            size = np.float32(min(abs(offset), _FARTHEST))
+            squashed = np.copysign(np.log(size + np.sqrt(size * size + np.float32(1))), np.float32(offset))
             scaled[i, j] = min(max(squashed, limits[0, j]), limits[1, j])
     return missing

@@ -46,7 +46,7 @@ class RFMClassifier(Learner):
     True
     """
 
-    _growth = 0.1  # layers change only at a refit
+    _growth = 0.2  # layers change only at a refit
 
     def __init__(
         self,
@@ -81,8 +81,8 @@ class RFMClassifier(Learner):
     def _learn_row(self, table: Floats, label: int, row_id: int) -> Label | None:
         return None if label == UNLABELLED else super()._learn_row(table, label, row_id)
 
-    def _absorb(self, table: Floats, label: int) -> tuple[int, float]:
-        return UNLABELLED, np.nan
+    def _absorb(self, table: Floats, label: int) -> int:
+        return UNLABELLED
 
     def _refit(self, forgetting: bool) -> None:
         self._fit_layers()

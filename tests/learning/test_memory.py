@@ -8,7 +8,7 @@ def remember(runs, rows_per_class=100):
     memory.widen(1)
     for label, length in runs:
         for position in range(length):
-            memory.append(np.array([time], float), (label, 0, time, position, 0), 0.0)
+            memory.append(np.array([time], float), (label, 0, time, position))
             time += 1
             if time % 500 == 0:
                 memory.thin()

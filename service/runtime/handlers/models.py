@@ -40,9 +40,8 @@ def get_status(state: ModelState, command: commands.GetStatus) -> commands.Model
 @handles(commands.GetRules)
 async def get_rules(turn: Turn, command: commands.GetRules) -> bytes:
     model = turn.state.pipeline.model
-    return await turn.run(
-        True, lambda: to_json(RuleList(rules=model.rules(command.limit), total=model.rule_count))
-    )
+    rules = await turn.run(True, model.rules)
+    return to_json(RuleList(rules=rules[: command.limit], total=len(rules)))
 
 
 @handles(commands.GetRule)

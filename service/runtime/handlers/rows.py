@@ -45,7 +45,7 @@ def _learn(turn: Turn, command: Learn) -> None:
 @handles(Predict)
 async def predict(turn: Turn, command: Predict) -> bytes:
     model, rows = turn.state.pipeline.model, command.rows
-    if command.single and not command.explain:
+    if command.single and not (command.explain or model.rows.rules_due):
         return to_json(model.predict(rows)[0])
     if len(rows) > (most := _MOST_PROBABILITIES // max(classes := len(model.classes), 1)):
         raise TooLarge(f"body: with {classes} classes, a request may have {most} rows; split it")
@@ -56,4 +56,4 @@ async def predict(turn: Turn, command: Predict) -> bytes:
         answers = json_list([to_json(model.predict(piece, command.explain)) for piece in pieces])
         return answers[1:-1] if command.single else answers
 
-    return await turn.run(command.explain or len(rows) > _INLINE_ROWS, answer)
+    return await turn.run(command.explain or model.rows.rules_due or len(rows) > _INLINE_ROWS, answer)
