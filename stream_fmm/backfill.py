@@ -1,6 +1,7 @@
 """Making windows again from kept samples, for samples that came after their windows had closed."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_fmm.align import HALF_TICK, REASONS, STANDING_HOPS, Ingested, TimeScaleAligner
+from stream_fmm.align import HALF_TICK, STANDING_HOPS, TimeScaleAligner
 from stream_fmm.arrays import Flags, Floats
 from stream_fmm.examples import stack
 from stream_fmm.history import Answered, History, Series, ticks, tidy
@@ -30,11 +31,11 @@ class Remade(NamedTuple):
 
 
 class Backfill:
-    """The history must not hold the late samples yet. `fresh` and `conflicts` are counted as the work goes."""
+    """The history must not hold the late samples yet. `judged` counts them by sensor and reason."""
 
     def __init__(self, history: History, stream: int, setup: Setup, closed_until: float) -> None:
         assert setup.window and setup.hop
-        self.fresh = self.conflicts = 0
+        self.judged: Counter[tuple[str, str]] = Counter()
         self._history, self._stream, self._setup = history, stream, replace(setup, auto=False)
         self._closed_until, self._window = closed_until, setup.window
         self._all_held = math.isinf(setup.shortest_period)
@@ -63,30 +64,6 @@ class Backfill:
             if new:
                 yield self._remake(kept, new, start, end, (first, min(end, following[0], self._closed_until)))
 
-    def report(self, ingested: Ingested) -> None:
-        """A sample that was `behind` is late no more: it was new, a repeat, or in conflict with a kept one."""
-        behind, reasons = sum(len(times) for times, _ in ingested.behind.values()), ingested.reasons
-        repeats = behind - self.fresh - self.conflicts
-        ingested.accepted += self.fresh
-        ingested.duplicates += repeats
-        ingested.rejected += self.conflicts
-        ingested.late, ingested.behind = ingested.late - behind, {}
-        reasons.pop("late", None)
-        ingested.messages = [
-            message for message in ingested.messages if not message.endswith(REASONS["late"][1])
-        ]
-        for reason, count in (
-            ("backfilled", self.fresh),
-            ("duplicate", repeats),
-            ("conflict", self.conflicts),
-        ):
-            if count:
-                reasons[reason] = reasons.get(reason, 0) + count
-        if self.conflicts:
-            ingested.messages.append(
-                f"{self.conflicts} sample(s) gave a kept time another value; the first stands"
-            )
-
     def _kept(self, start: float, end: float, only: str | None = None) -> Series:
         parts = self._history.samples(self._stream, start, end)
         sent = tidy(({only: part[only]} for part in parts if only in part) if only else parts, start, end)
@@ -98,9 +75,10 @@ class Backfill:
         for name, (times, values) in late.items():
             known_times, known_values = kept.get(name, (times[:0], values[:0]))
             _, repeats, firsts = np.intersect1d(ticks(times), ticks(known_times), True, True)
-            counted = (times >= first) & (times < stop)
-            self.conflicts += int((counted[repeats] & (values[repeats] != known_values[firsts])).sum())
-            self.fresh += int(counted.sum() - counted[repeats].sum())
+            counted, differs = (times >= first) & (times < stop), values[repeats] != known_values[firsts]
+            self.judged[name, "conflict"] += int(counted[repeats][differs].sum())
+            self.judged[name, "duplicate"] += int(counted[repeats][~differs].sum())
+            self.judged[name, "backfilled"] += int(np.delete(counted, repeats).sum())
             if len(repeats) < len(times):
                 new[name] = np.delete(times, repeats), np.delete(values, repeats)
         return new

@@ -205,7 +205,7 @@ class Pipeline:
                 if stream.holds_any(windows.ends):
                     stream.revision, model.stale = stream.revision + 1, True
         step.predictions.sort(key=lambda prediction: prediction["end"])
-        work.report(ingested)
+        stream.aligner(model.setup).recount(ingested, work.judged)
 
     def explain(self, stream: str, end: float) -> WindowPrediction:
         """Today's answer, with its reasons, for the stored window that ends then."""

@@ -1,8 +1,10 @@
 """The aligner: one stream's samples in, closed windows out."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict
+from itertools import chain
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -174,9 +176,20 @@ class TimeScaleAligner:
         result = Ingested(self._close(closing), intake.accepted, heard=intake.heard)
         result.backlog = closing is not None and closing.backlog
         if intake.faults or intake.screenings:
-            self._report(intake, result, now)
+            self._sort_late(intake.screenings, result, now)
+            for fault in chain(*(screening.faults for screening in intake.screenings), intake.faults):
+                self._note(fault, result)
         result.accepted += deferred
         return result
+
+    def recount(self, result: Ingested, judged: Mapping[tuple[str, str], int]) -> None:
+        """Count the samples that were `behind` as a backfill has judged them, by sensor and reason."""
+        for name, (times, _) in result.behind.items():
+            self._faults[name] -= Counter(late=len(times))
+        result.take_back_late()
+        for (name, reason), samples in judged.items():
+            if samples:
+                self._note(Fault(name, reason, samples), result)
 
     def stop_waiting(self, sensor: str, max_windows: int | None = None) -> Windows:
         """Let windows close without this sensor until it reports again, and return those that do.
@@ -242,12 +255,12 @@ class TimeScaleAligner:
         self._measurer = Measurer(layout, state and state["context"])
         if state is None:
             self._inlet, self._buffer, self._clock = Inlet(), SampleBuffer(layout.specs), Clock()
-            self._faults: dict[str, dict[str, int]] = {}
+            self._faults: dict[str, Counter[str]] = {}
         else:
             self._inlet = Inlet.from_state(state.get("inlet", []))
             self._buffer = SampleBuffer.from_state(state["buffer"], layout.specs)
             self._clock = Clock(**state["clock"] | {"doubting": tuple(state["clock"]["doubting"])})
-            self._faults = {name: dict(reasons) for name, reasons in state["faults"]}
+            self._faults = {name: Counter(reasons) for name, reasons in state["faults"]}
 
     def _index(self, sensor: str) -> int:
         index = self._layout.index.get(sensor)
@@ -308,14 +321,10 @@ class TimeScaleAligner:
             buffer.release(min(clock.closed, layout.grid.start(closing.stop)))
         return Windows(table)
 
-    def _report(self, intake: Intake, result: Ingested, now: float | None) -> None:
-        self._sort_late(intake.screenings, result, now)
-        for fault in (fault for screening in intake.screenings for fault in screening.faults):
-            result.note(fault)
-            reasons = self._faults.setdefault(fault.sensor, {})
-            reasons[fault.reason] = reasons.get(fault.reason, 0) + fault.samples
-        for fault in intake.faults:
-            result.note(fault)
+    def _note(self, fault: Fault, result: Ingested) -> None:
+        result.note(fault)
+        if fault.sensor in self._layout.index and fault.reason != "wild_complete_until":
+            self._faults.setdefault(fault.sensor, Counter())[fault.reason] += fault.samples
 
     def _sort_late(self, screenings: list[Screening], result: Ingested, now: float | None) -> None:
         """Hand back old data, and follow a clock that has gone back for good."""

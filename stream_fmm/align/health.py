@@ -59,7 +59,7 @@ def sensors_health(
         last, reasons = buffer.ticks.item(start + count - 1) if count else NEVER, faults.get(name, {})
         missing = not count or present - last > max(hold, window)
         pace = _pace(0.0 if sensor.held else rate * (sensor.period or 0.0))
-        totals = dict.fromkeys(("duplicates", "late", "rejected"), 0)
+        totals = dict.fromkeys(("accepted", "duplicates", "late", "rejected"), 0)
         for reason, samples in reasons.items():
             totals[REASONS[reason][0] or "rejected"] += samples
         health[name] = SensorHealth(
@@ -70,7 +70,7 @@ def sensors_health(
             rate=rate or None,
             stuck=bool(stuck),
             missing=missing,
-            accepted=released + count,
+            accepted=released + count + totals["accepted"],
             duplicates=totals["duplicates"],
             late=totals["late"],
             rejected=totals["rejected"],

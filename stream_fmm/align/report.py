@@ -7,12 +7,13 @@ from typing import Literal, NamedTuple
 from stream_fmm.align.windows import Windows
 from stream_fmm.arrays import Floats
 
-Outcome = Literal["duplicates", "late", "rejected"]
+Outcome = Literal["accepted", "duplicates", "late", "rejected"]
 
 REASONS: dict[str, tuple[Outcome | None, str]] = {
     "duplicate": ("duplicates", "repeated a time and value already received"),
     "conflict": ("rejected", "gave a time already received another value; the first stands"),
     "late": ("late", "came after their window closed"),
+    "backfilled": ("accepted", ""),
     "clock_reset": (
         "late",
         "lie far back, as if the device's clock was reset; if it stays so, the stream will follow it",
@@ -68,13 +69,18 @@ class Ingested:
     behind: dict[str, tuple[Floats, Floats]] = field(default_factory=dict)
     """The times and values of the samples with the reason `late`, from which their windows can be made again."""
 
+    def take_back_late(self) -> None:
+        """Stop counting the samples that are `behind`."""
+        self.late, self.behind = self.late - self.reasons.pop("late", 0), {}
+        self.messages = [message for message in self.messages if not message.endswith(REASONS["late"][1])]
+
     def note(self, fault: Fault) -> None:
         """Count a fault, and describe it."""
         outcome = REASONS[fault.reason][0]
         if outcome:
             setattr(self, outcome, getattr(self, outcome) + fault.samples)
         self.reasons[fault.reason] = self.reasons.get(fault.reason, 0) + fault.samples
-        if len(self.messages) < _MAX_MESSAGES:
+        if len(self.messages) < _MAX_MESSAGES and outcome != "accepted":
             self.messages.append(_describe(fault, self.windows.sensors))
 
 

@@ -44,6 +44,7 @@ class Screening:
             self.late = ticks[late], values[late]
             if self._spec["held"]:  # windows did not wait for it, but its last value stands from here on
                 new |= late & (ticks == ticks[late].max())
+                self._buffer.tracks[self.sensor]["released"] -= 1  # it is counted among the late
         if new.any():
             self._merge(ticks[new], values[new])
 

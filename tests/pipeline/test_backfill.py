@@ -54,6 +54,16 @@ def test_old_samples_that_are_kept_already_are_repeats_or_conflicts():
     assert (ingested.accepted, ingested.duplicates, ingested.rejected, ingested.late) == (0, 1, 1, 0)
 
 
+def test_a_sensors_health_counts_old_samples_as_the_reply_did():
+    pipeline, samples = pumps(), running(0, 100)
+    pipeline.ingest("a", samples)
+    ingested = pipeline.ingest("a", {"heat": ([1, 2, 2.5], [samples["heat"][1][1], 0, 60])}).ingested
+    health = pipeline.stream("a").aligner(pipeline.model.setup).health()["heat"]
+    assert health["reasons"] == ingested.reasons == {"duplicate": 1, "conflict": 1, "backfilled": 1}
+    assert [health[count] for count in ("accepted", "duplicates", "rejected", "late")] == [101, 1, 1, 0]
+    assert ["another value" in message for message in ingested.messages] == [True, False]
+
+
 def test_a_window_whose_samples_are_gone_is_not_measured_from_a_late_one_alone():
     pipeline = pumps(history=MemoryHistory(samples=False))
     send(pipeline, "a", 0, 20)

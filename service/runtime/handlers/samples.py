@@ -85,12 +85,13 @@ async def ingest_samples(turn: Turn, name: str, samples: Samples, complete_until
     timers.note(bool(ingested.heard), ingested.backlog, complete_until is not None, turn.now)
     entry = (complete_until, turn.now, limits, (first_window, counters.window_position))
     state.log(turn.change, stream, time.perf_counter() - started, counters.sample_position, *entry)
-    backfilled = bool(ingested.behind) and await turn.read(_backfill, turn, step)
+    if late := bool(ingested.behind):
+        await turn.read(_backfill, turn, step)
     kept = (stream.id, samples, pipeline.model.setup, turn.now, ingested.duplicates < samples.total)
     await turn.run(samples.total > _INLINE_NUMBERS, stored_samples.put, turn.change, counters, *kept)
     if pipeline.model.setup is not setup:
         await turn.run(True, _save_setup, turn, setup.window)
-    elif backfilled or known is None:
+    elif late or known is None:
         await turn.run(big, state.save_streams, turn.change, [stream])
     if not timers.timed:
         timers.clear()
@@ -122,14 +123,12 @@ def _is_big(turn: Turn, stream: Stream | None, samples: Samples, complete_until:
     return windows * max(len(setup.features), 64) > _INLINE_VALUES or turn.state.timers[stream].backlog
 
 
-def _backfill(turn: Turn, step: Step) -> bool:
-    """Returns whether any late sample was new."""
+def _backfill(turn: Turn, step: Step) -> None:
     state = turn.state
     state.pipeline.backfill(step)
     state.history.answers = [to_json(step.predictions)]
-    if fresh := "backfilled" in step.ingested.reasons:
+    if "backfilled" in step.ingested.reasons:
         state.backfilled.add(step.stream.id)
-    return fresh
 
 
 def _save_setup(turn: Turn, window: float | None) -> None:
