@@ -137,15 +137,14 @@ def _infer(
 def _period(gaps: Floats) -> float:
     """The usual gap, as the roundest period or frequency within its error.
 
-    That is the median, unless jitter or coarse times spread the gaps near it: their mean is then more exact.
+    That is the median, or the mean of the gaps near it if jitter or coarse times spread them.
     """
     gap = float(np.quantile(gaps, 0.5, method="lower"))
-    usual, error = (
-        gaps[np.abs(gaps - gap) <= max(0.25 * gap, 1.5 * MIN_SECONDS)],
-        min(MIN_SECONDS / 2, gap / 50),
-    )
-    if np.mean(np.abs(usual - gap) > error) > 0.1:
-        gap, error = float(usual.mean()), min(3 * float(usual.std()) / math.sqrt(len(usual)), 0.01 * gap)
+    usual = gaps[np.abs(gaps - gap) <= max(0.25 * gap, 1.5 * MIN_SECONDS)]
+    if len(equal := usual[np.abs(usual - gap) <= MIN_SECONDS / 2]) >= 0.9 * len(usual):
+        usual = equal
+    spread = 3 * float(usual.std()) / math.sqrt(len(usual)) + MIN_SECONDS / len(usual)
+    gap, error = float(usual.mean()), min(spread, 0.01 * gap)
     rounded = (
         period
         for digits in range(1, 18)

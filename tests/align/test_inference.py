@@ -64,10 +64,19 @@ def test_reporting_on_change_is_told_from_gaps(kept, values, other, kind):
 
 @pytest.mark.parametrize(
     ("period", "jitter", "digits"),
-    [(60, 0.5, 3), (1 / 64, 0, 3), (1 / 64, 0, 6), (0.009583, 0, 6), (1 / 12_000, 0, 6), (1 / 25_000, 0, 9)],
+    [
+        (60, 0.5, 3),
+        (1 / 64, 0, 3),
+        (1 / 64, 0, 6),
+        (0.009583, 0, 6),
+        (1 / 12_000, 0, 6),
+        (1 / 25_000, 0, 9),
+        (1 / 51_200, 0, 9),
+    ],
 )
-def test_the_period_is_round_despite_jitter_and_coarse_times(period, jitter, digits):
-    times = np.round(EPOCH + np.arange(4000) * period + np.tile(NOISE, 10) * jitter, digits)
+@pytest.mark.parametrize("origin", [0, EPOCH])
+def test_the_period_is_round_despite_jitter_and_coarse_times(period, jitter, digits, origin):
+    times = np.round(origin + np.arange(4000) * period + np.tile(NOISE, 10) * jitter, digits)
     assert infer_sensors({"x": (times, np.tile(NOISE, 10))})["x"].period == pytest.approx(period, rel=1e-12)
 
 
