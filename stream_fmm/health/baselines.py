@@ -19,7 +19,8 @@ from stream_fmm.health.scale import Scale, known, mean, median
 
 type Source = Literal["own", "fleet", "provisional"]
 
-_FOLDS = 4
+_FOLDS = 2
+_HELD_OUT_FROM = 4
 _HELD_OUT_ROWS = 4096
 _ALLOWANCE = 1.05
 """Later running strays further than any stretch of the labelled running did."""
@@ -196,7 +197,7 @@ class Baselines:
         for own in (state["fleet"], *(own for _, own in devices.values())):
             require(0 <= min(own) <= max(own) < len(gauge.centres))
         return cls(
-            Scale(gauge.floors, expect(state["steps"], np.float64, width), gauge.caps),
+            Scale(gauge.floors, expect(state["steps"], np.float64, width), gauge.context),
             gauge,
             HeldOut.from_state(state["held_out"]),
             *(expect(state[name], np.float64, *gauge.centres.shape) for name in ("shifts", "targets")),
@@ -238,7 +239,7 @@ def _fleet(labels: Ints, is_main: Flags, sizes: Ints) -> Ints:
 
 def _held_out(scale: Scale, regimes: Sequence[Regime], streams: Ints) -> HeldOut:
     """Each stretch of each regime is measured by a gauge fitted without it, as neighbours are near copies."""
-    usable = [number for number, regime in enumerate(regimes) if len(regime.rows) >= _FOLDS]
+    usable = [number for number, regime in enumerate(regimes) if len(regime.rows) >= _HELD_OUT_FROM]
     total = np.cumsum([len(regimes[number].rows) for number in usable])
     usable = usable[:: int(total[-1]) // _HELD_OUT_ROWS + 1] if len(usable) > 64 else usable
     windows, streams, distances = (

@@ -6,12 +6,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from stream_fmm.archive import State, expect
-from stream_fmm.arrays import Floats, Ints, Singles, kernel
+from stream_fmm.arrays import Flags, Floats, Ints, Singles, kernel
 from stream_fmm.health.scale import Scale, known, mean, median
 from stream_fmm.learning.columns import ABSURD
 
-_SOFT = 5.0
-"""A departure counts ever less beyond so many spreads."""
+_SOFT, _FARTHEST = 5.0, 30.0
+"""In spreads: a departure counts ever less beyond the first, and no more beyond the second."""
+_SUPPORT = 0.6
+"""Context may depart by this share of the window's largest other departure."""
 BLANK = 100.0
 """The distance of a window that has no feature in common with any regime."""
 _PRIOR_ROWS = 4
@@ -38,7 +40,7 @@ class Gauge(NamedTuple):
     """
 
     floors: Floats
-    caps: Floats
+    context: Flags
     centres: Floats
     gains: Floats
     axes: Singles
@@ -57,13 +59,13 @@ class Gauge(NamedTuple):
         centres, gains = known(centres), gains * ~np.isnan(centres)
         none = np.zeros((0, len(scale.floors)), np.float32)
         plain, step = (
-            cls(0 * scale.floors, scale.caps, centres, gains, none, 1.0),
+            cls(0 * scale.floors, scale.context, centres, gains, none, 1.0),
             sum(map(len, regimes)) // _AXIS_ROWS + 1,
         )
         departures = [
             plain.only([i]).measure(rows[i % step :: step]).departures for i, rows in enumerate(regimes)
         ]
-        return cls(scale.floors, scale.caps, centres, gains, *_shared_axes(np.vstack(departures)))
+        return cls(scale.floors, scale.context, centres, gains, *_shared_axes(np.vstack(departures)))
 
     def only(self, regimes: Sequence[int] | Ints) -> Self:
         return self._replace(centres=self.centres[regimes], gains=self.gains[regimes])
@@ -79,7 +81,7 @@ class Gauge(NamedTuple):
         centres = expect(state["centres"], np.float64, -1, width)
         return cls(
             expect(state["floors"], np.float64, width),
-            expect(state["caps"], np.float64, width),
+            expect(state["context"], np.bool_, width),
             centres,
             expect(state["gains"], np.float64, *centres.shape),
             expect(state["axes"], np.float32, -1, width),
@@ -117,7 +119,7 @@ def _shared_axes(departures: Singles) -> tuple[Singles, float]:
 @kernel
 def _measure(
     floors: Floats,
-    caps: Floats,
+    context: Flags,
     centres: Floats,
     gains: Floats,
     axes: Singles,
@@ -140,14 +142,18 @@ def _measure(
             total = count = 0.0
             for j in range(width):
                 z = (scaled[j] - centres[regime, j]) * gains[regime, j] * present[j]
-                total += z * z if abs(z) < caps[j] else caps[j] ** 2
+                total += z * z if z * z < _FARTHEST**2 else _FARTHEST**2
                 count += present[j] if gains[regime, j] else 0.0
             if total / count < least:
                 nearest, least, compared = regime, total / count, count
-        squares = 0.0
+        squares = largest = 0.0
         for j in range(width if len(centres) else 0):
-            z = (scaled[j] - centres[nearest, j]) * gains[nearest, j] * present[j]
-            z = caps[j] if z > caps[j] else -caps[j] if z < -caps[j] else z
+            scaled[j] = (scaled[j] - centres[nearest, j]) * gains[nearest, j] * present[j]
+            largest = abs(scaled[j]) if abs(scaled[j]) > largest and not context[j] else largest
+        for j in range(width):
+            # Context stays high for a while after a fault is over, so it needs the window's own support.
+            cap = min(largest * _SUPPORT, _FARTHEST) if context[j] else _FARTHEST
+            z = cap if scaled[j] > cap else -cap if scaled[j] < -cap else scaled[j]
             z /= np.sqrt(np.sqrt(1 + (z / _SOFT) ** 2))
             departures[row, j] = z
             squares += z * z

@@ -22,6 +22,7 @@ _ROWS, _CLASS_ROWS, _FEWEST_ROWS = 2000, 500, 16
 _HELD_OUT_ROWS = 4096
 _SEVERITY = 0.5
 """A fault may come again stronger or weaker: this share of its departure is added to its spread."""
+_SCALE = (("floors", np.float64), ("steps", np.float64), ("context", np.bool_))
 _MISFIT = 4.0
 """A window fits a class if no sensor's features lie further from it, in spreads, as a root mean square."""
 
@@ -144,7 +145,7 @@ class Namer:
             scorer,
             expect(state["healthy"], np.bool_, classes),
             HeldOut.from_state(state["margins"]),
-            Scale(*(expect(state[name], np.float64, width) for name in Scale._fields)),
+            Scale(*(expect(state[name], kind, width) for name, kind in _SCALE)),
             *(expect(state[name], np.float64, classes, width) for name in ("centres", "gains")),
         )
 
@@ -187,5 +188,4 @@ def _extents(examples: Examples, chosen: Flags, scale: Scale, usual: int) -> tup
         variances[usual] + np.square(_SEVERITY * known(centres - centres[usual])) + np.square(scale.steps)
     )
     variances *= 1 + 16 / np.square(np.bincount(labels))[:, None]
-    context = np.array([cast(Feature, feature).context for feature in examples.batch.names], bool)
-    return known(centres), variances**-0.5 * ~np.isnan(centres) * ~context
+    return known(centres), variances**-0.5 * ~np.isnan(centres) * ~scale.context

@@ -6,9 +6,9 @@ from stream_fmm.arrays import Flags, Floats, Ints, Singles
 from stream_fmm.health.scale import known, mean
 
 MOST_REGIMES = 12
-_APART = 4.0
+_APART = 6.0
 """The root mean square departure, in a regime's own spreads, at which a window is no part of it."""
-_FARTHEST = 10.0
+_FARTHEST = 20.0
 """No one feature counts for more."""
 _LEAST_SPREAD = 0.05
 """As a share of the spread over all the regimes."""

@@ -11,8 +11,6 @@ from stream_fmm.learning.columns import ABSURD
 
 _LOG_FLOOR = 0.5
 """The share of a magnitude's usual size that is added before its logarithm, so that 0 is not infinitely far."""
-_FARTHEST, _FARTHEST_CONTEXT = 30.0, 3.0
-"""In spreads. Context stays high for a while after a fault is over, so it must not flag a window on its own."""
 _RESOLUTION = 0.002
 """A sensor that has never moved may do so by this share of its level."""
 
@@ -20,12 +18,12 @@ _RESOLUTION = 0.002
 class Scale(NamedTuple):
     """A level stays as it is, and has a floor of 0. A magnitude becomes the logarithm of itself plus its floor.
 
-    `steps` stand in for the spread of a feature that has never varied. No departure counts beyond its `caps`.
+    `steps` stand in for the spread of a feature that has never varied. `context` marks those that look back.
     """
 
     floors: Floats
     steps: Floats
-    caps: Floats
+    context: Flags
 
     @classmethod
     def of(cls, features: Sequence[Feature], usual: Floats) -> Self:
@@ -34,8 +32,8 @@ class Scale(NamedTuple):
         steps = _RESOLUTION * np.array([levels.get(f.sensor, 1.0) for f in features]) + 1e-9
         magnitudes = np.array([f.scale == "magnitude" for f in features], bool)
         floors = np.where(sizes > 1e-6 * steps, _LOG_FLOOR * sizes, steps)
-        caps = np.array([_FARTHEST_CONTEXT if f.context else _FARTHEST for f in features])
-        return cls(floors * magnitudes, np.where(magnitudes, 0.5, steps), caps)
+        context = np.array([f.context for f in features], bool)
+        return cls(floors * magnitudes, np.where(magnitudes, 0.5, steps), context)
 
     def __call__(self, values: Floats) -> Floats:
         scaled = sound(values)
