@@ -34,17 +34,20 @@ class Channel(Protocol):
 class Publisher:
     """Every status is published afresh on a new connection, as the broker may have lost them."""
 
-    def __init__(self, prefix: str) -> None:
+    def __init__(self, prefix: str, filters: list[str]) -> None:
         if set(prefix) & set("+#"):
             raise InputError("STREAM_FMM_MQTT_OUT is the start of a topic, and so takes no + or #")
-        self.will = (f"{prefix}/status", b"offline")
+        self._online, self.will = (
+            (f"{prefix}/server", to_json({"online": online, "subscriptions": filters}))
+            for online in (True, False)
+        )
         self._prefix = prefix
         self._retained: set[tuple[str, str]] = set()
         self._was_refused = False
 
     async def run(self, owner: Owner, channel: Channel) -> None:
         try:
-            await self._send(channel, [(self.will[0], b"online")], retain=True)
+            await self._send(channel, [self._online], retain=True)
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._publish_alarms(owner, channel))
                 tasks.create_task(self._publish_statuses(owner, channel))

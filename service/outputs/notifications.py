@@ -29,7 +29,10 @@ class Receiver:
 
     def __init__(self, place: int, url: str, counts: Counter[tuple[int, str]]) -> None:
         self._place, self._url, self._counts = place, url, counts
-        self._apprise = Apprise(asset=AppriseAsset(app_id="stream-fmm", app_desc="stream-fmm"))
+        # With a timeout, Apprise would send on a pool that all receivers share and that a stop must wait for.
+        self._apprise = Apprise(
+            asset=AppriseAsset(app_id="stream-fmm", app_desc="stream-fmm", service_timeout=0)
+        )
         if not self._apprise.add(url):
             raise InputError(f"STREAM_FMM_NOTIFY: Apprise cannot use URL number {place}")
         counts.update({(place, "sent"): 0, (place, "failed"): 0})
@@ -66,12 +69,15 @@ class Receiver:
             title, body, _ = notification
             sent = False
             try:
-                sent = bool(self._apprise.notify(body, title, kind, NotifyFormat.TEXT, timeout=_SEND_SECONDS))
+                sent = bool(self._apprise.notify(body, title, kind, NotifyFormat.TEXT))
             finally:
                 outcome.set_result(sent)
 
         threading.Thread(target=send, name="notify", daemon=True).start()
-        sent = await asyncio.wrap_future(outcome)
+        try:
+            sent = await asyncio.wait_for(asyncio.wrap_future(outcome), _SEND_SECONDS)
+        except TimeoutError:
+            sent = False
         self._counts[self._place, "sent" if sent else "failed"] += 1
         return sent
 

@@ -147,10 +147,24 @@ def test_statuses_are_retained_and_alarms_are_published(server, rig, device):
     assert json.loads(device.hear(lambda message: message.retain).payload)["label"] == "leak"
     ok(rig.http.delete(rig.stream("a/b")))
     device.hear(lambda message: not message.payload)
-    device.subscribe("stream-fmm/out/status")
-    assert device.hear(lambda message: message.topic == "stream-fmm/out/status").payload == b"online"
+    device.subscribe("stream-fmm/out/server")
+    assert json.loads(device.hear(lambda message: message.topic.endswith("server")).payload)["online"]
     server.kill()
-    assert device.hear(lambda message: message.topic == "stream-fmm/out/status").payload == b"offline"
+    assert not json.loads(device.hear(lambda message: message.topic.endswith("server")).payload)["online"]
+
+
+def test_a_pattern_that_was_taken_out_is_unsubscribed_from(server, rig, device):
+    server.stop()
+    server.settings["mqtt_topics"] = "rig=stream-fmm/in/rig/{stream}/flow"
+    server.start()
+    connected(rig)
+    device.send("stream-fmm/in/rig/first/flow", {"flow": 1})
+    eventually(lambda: stored(rig, stream="first"))
+    before = report(rig)["messages"]
+    device.send(TOPIC, {"flow": 2})
+    device.send(f"{TOPIC}/flow", {"flow": 3})
+    assert eventually(lambda: stored(rig)) == [3]
+    assert report(rig)["messages"] == before | {"accepted": before["accepted"] + 1}
 
 
 def test_the_devices_in_the_manual_need_only_an_address_and_one_put(broker, device, start_server, rig_on):

@@ -45,7 +45,7 @@ def test_a_message_says_what_happened_and_links_to_it_while_another_receiver_han
     page, _, query = link.partition("?")
     assert page == "https://plant.example/fmm/#/stream"
     assert parse_qs(query) == {"model": ["rig"], "stream": ["pump\n<b>7"], "at": ["26.0"]}
-    assert "<b>" not in mail.get_body(["html"]).get_content()
+    assert (mail.get_content_type(), mail.get_content().split()) == ("text/plain", message["message"].split())
 
 
 def test_a_flood_outlives_a_failing_receiver_and_a_kill_and_is_one_digest(webhook, start_server, rig_on):

@@ -89,14 +89,18 @@ class Connection:
         async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
             return bool(await self._expect(0))
 
-    async def subscribe(self, filters: list[str]) -> None:
+    async def subscribe(self, filters: list[str], note: str) -> None:
+        """Of retained messages, only that on the topic `note` is wanted, and the broker may refuse that one."""
         options = SubscribeOptions(1, noLocal=True, retainHandling=SubscribeOptions.RETAIN_DO_NOT_SEND)
         wanted: Any = [(each, options if self._is_v5 else 1) for each in filters]
-        _, mid = self._client.subscribe(wanted)
-        for each, reason in zip(filters, await self._expect(mid or 0), strict=True):
+        _, mid = self._client.subscribe([*wanted, (note, SubscribeOptions(0) if self._is_v5 else 0)])
+        for each, reason in zip(filters, await self._expect(mid or 0), strict=False):
             if reason.is_failure:
                 raise Lost(f"the broker refused the subscription to {each}: {reason}")
         self._is_subscribed = True
+
+    def unsubscribe(self, topics: str) -> None:
+        self._client.unsubscribe(topics)
 
     async def receive(self) -> list[Arrival]:
         """All that has arrived. What came before the connection was lost is still handed over."""

@@ -6,9 +6,11 @@ While one batch is being committed the next one gathers, so the busier the broke
 import asyncio
 import logging
 from collections import defaultdict
+from contextlib import suppress
 from zlib import crc32
 
 from paho.mqtt.enums import MQTTProtocolVersion
+from pydantic_core import from_json
 
 from service.inputs.mqtt.broker import Broker
 from service.inputs.mqtt.connection import Arrival, Connection, OldBroker
@@ -38,7 +40,8 @@ class Subscriber:
         self._topics = Topics(settings.mqtt_topics)
         self._own_topics = settings.mqtt_out + "/"
         self._report = report
-        self._publisher = Publisher(settings.mqtt_out)
+        self._publisher = Publisher(settings.mqtt_out, self._topics.filters)
+        self._note = self._publisher.will[0]
         self._serial = 0
         report.state = "standby"
 
@@ -71,32 +74,36 @@ class Subscriber:
             self._serial += RECENT_MESSAGES  # A new session's packet ids have nothing to do with the old.
         # A kept session delivers at once, and the reply to a subscription may be behind all of that.
         consumer = asyncio.create_task(self._consume(owner, connection))
-        publisher = asyncio.create_task(self._publisher.run(owner, connection))
+        tasks = [consumer]
         try:
-            await connection.subscribe(self._topics.filters)
+            await connection.subscribe(self._topics.filters, self._note)
+            tasks.append(asyncio.create_task(self._publisher.run(owner, connection)))
             self._report.connect()
             await asyncio.shield(consumer)
         finally:
-            publisher.cancel()
             connection.stop_receiving()
             await asyncio.wait([consumer], timeout=_DRAIN_SECONDS)
-            consumer.cancel()
-            await asyncio.gather(consumer, publisher, return_exceptions=True)
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _consume(self, owner: Owner, connection: Connection) -> None:
         while True:
             arrivals = await connection.receive()
             self._serial += len(arrivals)
-            batches = self._by_model(arrivals)
+            batches = self._by_model(connection, arrivals)
             await asyncio.gather(*(self._commit(owner, *batch) for batch in batches.items()))
             connection.acknowledge(arrivals)
 
-    def _by_model(self, arrivals: list[Arrival]) -> dict[str, list[Message]]:
+    def _by_model(self, connection: Connection, arrivals: list[Arrival]) -> dict[str, list[Message]]:
         batches: defaultdict[str, list[Message]] = defaultdict(list)
         for message, arrived, repeated in arrivals:
             topic, payload = message.topic, bytes(message.payload)
-            # An empty message only clears a retained one.
-            if message.retain or not payload or topic.startswith(self._own_topics):
+            if topic == self._note:
+                self._drop_old_subscriptions(connection, payload)
+            elif topic.startswith(self._own_topics):
+                continue
+            elif message.retain or not payload:  # An empty message only clears a retained one.
                 self._report.add(Intake({"ignored": 1}))
             elif len(payload) > _LARGEST_PAYLOAD_BYTES:
                 self._report.add(Intake({"bad": 1}, [(topic, "it is larger than 1 MiB")]))
@@ -108,6 +115,12 @@ class Subscriber:
                     Message(topic, address.stream, address.sensor, payload, arrived, receipt, repeated)
                 )
         return batches
+
+    def _drop_old_subscriptions(self, connection: Connection, note: bytes) -> None:
+        """A session keeps those of earlier patterns, and only the note that we left says what they were."""
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            for old in set(from_json(note)["subscriptions"]).difference(self._topics.filters):
+                connection.unsubscribe(old)
 
     async def _commit(self, owner: Owner, model: str, messages: list[Message]) -> None:
         """Wait for a store that is away. Any other failure would come again, so it must not block the rest."""

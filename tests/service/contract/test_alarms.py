@@ -44,7 +44,9 @@ def test_a_leak_is_one_alarm_from_its_start_to_its_end(rig, leak):
 
 
 def test_an_unknown_condition_names_its_sensor_and_one_call_teaches_it(rig):
-    rig.teach().send(0, 20)
+    rig.send(0, 120, stream="teacher")
+    rig.label(0, 120, "normal", "teacher")
+    rig.send(0, 20)
     rig.post(readings(20, 60, "jam", ["flow"]) | readings(20, 60, sensors=["heat"]), complete_until=60)
     [alarm] = alarms(rig)
     assert (alarm["kind"], alarm["sensors"][0]) == ("novel", "flow")
