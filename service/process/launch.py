@@ -29,6 +29,7 @@ class ServerProcess:
     def __init__(self, data_dir: str | os.PathLike[str], **settings: Any) -> None:
         self.data_dir = Path(data_dir)
         self.settings = {"port": 0} | {name: value for name, value in settings.items() if value is not None}
+        self.program = ["-P", "-m", "service.cli"]
         self.url = ""
         self.log = ""
         """What the server logged, once it has ended."""
@@ -49,7 +50,7 @@ class ServerProcess:
         """Return once the server is ready."""
         self._log_file = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115 (closed when it ends)
         self._process = process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "service.cli", "serve", "--stop-with-input"],
+            [sys.executable, *self.program, "serve", "--stop-with-input"],
             env=self._environment(),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -63,7 +63,7 @@ class Postgres:
         assert done.returncode == 0, done.stdout + done.stderr
 
 
-def query(address, sql):
+def query(address, sql, *values):
     with psycopg.connect(address) as connection:
-        cursor = connection.execute(sql)
+        cursor = connection.execute(sql, values or None)
         return cursor.fetchall() if cursor.description else None

@@ -31,7 +31,7 @@ def claim(address):
 
 
 def point(number):
-    return HISTORY.upsert(1), (1, number, "{}")
+    return HISTORY.upsert(1), (1, number, b"{}", 0)
 
 
 def points(database):
@@ -40,7 +40,8 @@ def points(database):
 
 def test_values_come_back_as_they_went_in(claim):
     database = claim()
-    ends, model = (2**63 - 1, -(2**63), -math.inf, 0.1 + 0.2), (1, bytes(range(256)), *range(8))
+    ends = (2**63 - 1, 0, -(2**63), -math.inf, 0.1 + 0.2, 0)
+    model = (1, bytes(range(256)), *range(len(MODELS.columns) - 1))
     database.write([(EXPIRED.upsert(1), ends), (MODELS.upsert(1), model)])
     assert database.read("SELECT * FROM expired WHERE stream = COALESCE(?, stream)", (None,)) == [ends]
     assert database.read("SELECT * FROM models") == [model]

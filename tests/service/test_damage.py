@@ -1,18 +1,14 @@
 """A damaged row is logged and counted, and the rest is served."""
 
-import sqlite3
-from contextlib import closing
-
-from service.store.sqlite import FILE_NAME
 from tests.service.rig import readings
+from tests.service.stores import query
 
 
 def flip_a_bit(server, table, condition):
-    with closing(sqlite3.connect(server.data_dir / FILE_NAME)) as database, database:
-        row, data = database.execute(f"SELECT rowid, data FROM {table} WHERE {condition}").fetchone()
-        at = max(data.find(b"leak"), 0) or len(data) // 2
-        flipped = data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
-        database.execute(f"UPDATE {table} SET data = ? WHERE rowid = ?", (flipped, row))
+    [(data,)] = query(server, f"SELECT data FROM {table} WHERE {condition}")
+    at = max(data.find(b"leak"), 0) or len(data) // 2
+    flipped = data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
+    query(server, f"UPDATE {table} SET data = ? WHERE {condition}", flipped)
 
 
 def test_a_damaged_page_costs_only_its_row(start_server, rig_on):
