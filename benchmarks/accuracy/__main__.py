@@ -1,8 +1,8 @@
 """Run every accuracy benchmark."""
 
-from benchmarks.accuracy import ablation, paper, rows, sensors, trust
+from benchmarks.accuracy import ablation, paper, rows, sensors
 from benchmarks.report import data_folder
 
 folder = data_folder(__doc__)
-for benchmark in (sensors, rows, ablation, trust, paper):
+for benchmark in (sensors, rows, ablation, paper):
     benchmark.main(folder)

@@ -1,102 +1,116 @@
-"""The sensor tasks played over HTTP to a real server, beside river's forests on the same windows."""
+"""The sensor tasks, played to the library or to a running server, beside the peers."""
 
-import math
-import tempfile
-from collections.abc import Iterator
+import argparse
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-from river import base, forest
+from river import forest, naive_bayes
 
-from benchmarks.accuracy.tasks import (
-    Lesson,
-    Samples,
-    Task,
-    is_basic,
-    keeping,
-    lessons,
-    load_tasks,
-    mean_recall,
-    with_mean,
-)
-from benchmarks.report import data_folder, print_table
-from service.process.launch import ServerProcess
-from stream_fmm.align import MAGNITUDES
+from benchmarks.accuracy import peers, protocol
+from benchmarks.accuracy.protocol import Player, Scored
+from benchmarks.accuracy.tasks import Episode, Task, load_tasks, with_mean
+from benchmarks.report import print_table
+from stream_fmm import Model, Pipeline, Sensor
 from stream_fmm.client import Client
 
-_SAMPLES_PER_REQUEST = 50_000
+type Entrant = Callable[[Task], Player]
+type Figure = Callable[[list[Scored]], float]
+
+PRODUCT = "stream-fmm"
+_CLASSIFIERS: dict[str, Entrant] = {
+    "AMF": lambda task: peers.Classifier(task, forest.AMFClassifier(seed=1)),
+    "Gaussian NB": lambda task: peers.Classifier(task, naive_bayes.GaussianNB()),
+}
+_WATCHERS: dict[str, Entrant] = {
+    "PCA": partial(peers.Watcher, detector=peers.pca),
+    "isolation forest": partial(peers.Watcher, detector=peers.isolation_forest),
+    "HalfSpaceTrees": partial(peers.Watcher, detector=peers.half_space_trees),
+}
+_NAMING = {"false alarms": protocol.false_alarms, "named": protocol.named, "found": protocol.found}
+_WATCHING = {
+    "area under the curve": protocol.area_under_curve,
+    "found at 5%, limit set afterwards": protocol.found_in_hindsight,
+}
+_USES: dict[str, tuple[dict[str, Entrant], Mapping[str, Figure], Mapping[str, Figure]]] = {
+    "naming": (
+        _CLASSIFIERS,
+        _NAMING,
+        {
+            "named, not `unknown`": protocol.named_without_doubt,
+            "calibration error": protocol.calibration_error,
+        },
+    ),
+    "watching": (_WATCHERS, _WATCHING, {"false alarms": protocol.false_alarms, "found": protocol.found}),
+    "states": (_CLASSIFIERS, {"mean recall": protocol.named}, {}),
+}
+"""Each use's peers, the figures for all, and those for the product alone."""
 
 
-def over_http(client: Client, task: Task) -> Iterator[tuple[str, object]]:
-    """Streams are numbered, since their names give labels away."""
-    client.create_model(task.name, task.periods, task.window, task.hop)
-    taught = set()
-    for number, episodes in enumerate(task.streams):
-        stream = f"device {number}"
-        for episode in episodes:
-            answers = []
-            for samples, until in _requests(episode.samples, episode.end):
-                reply = client.send(task.name, stream, samples, until)
-                if reply["late"] or reply["rejected"]:
-                    raise RuntimeError(f"{task.name} lost samples: {reply['reasons']}")
-                answers += reply["predictions"]
-            inside = [answer for answer in answers if episode.holds(answer["start"], answer["end"])]
-            if episode.label in taught:
-                yield from ((episode.label, answer["label"]) for answer in inside)
-            if client.label(task.name, stream, episode.start, episode.end, episode.label)["windows"]:
-                taught.add(episode.label)
+class InLibrary:
+    def __init__(self, task: Task) -> None:
+        sensors = {name: Sensor(period) for name, period in task.periods.items()}
+        self._pipeline = Pipeline(Model(sensors, task.window, task.hop))
+
+    def answer(self, stream: str, episode: Episode) -> Sequence[Mapping[str, Any]]:
+        return self._pipeline.ingest(stream, episode.samples, episode.end).predictions
+
+    def teach(self, stream: str, episode: Episode) -> None:
+        self._pipeline.label(stream, episode.start, episode.end, episode.label)
 
 
-def _requests(samples: Samples, end: float) -> Iterator[tuple[Samples, float | None]]:
-    pieces = sum(len(t) for t, _ in samples.values()) // _SAMPLES_PER_REQUEST + 1
-    for piece in range(pieces):
-        columns = {
-            name: tuple(np.array_split(part, pieces)[piece] for part in tv) for name, tv in samples.items()
-        }
-        yield columns, end if piece == pieces - 1 else None
+class OverHttp:
+    """It makes a model of its own, which is deleted when `cleanup` closes."""
+
+    def __init__(self, client: Client, cleanup: ExitStack, task: Task) -> None:
+        self._client, self._model = client, f"{task.name}-{uuid.uuid4().hex[:8]}"
+        client.create_model(self._model, task.periods, task.window, task.hop)
+        cleanup.callback(client.delete_model, self._model)
+
+    def answer(self, stream: str, episode: Episode) -> Sequence[Mapping[str, Any]]:
+        reply = self._client.send(self._model, stream, episode.samples, episode.end)
+        if reply["late"] or reply["rejected"]:
+            raise RuntimeError(f"{self._model} lost samples: {reply['reasons']}")
+        return reply["predictions"]
+
+    def teach(self, stream: str, episode: Episode) -> None:
+        self._client.label(self._model, stream, episode.start, episode.end, episode.label)
 
 
-def with_peer(course: list[Lesson], peer: base.Classifier) -> Iterator[tuple[str, object]]:
-    """Peers get magnitudes as logarithms, which suits them better."""
-    taught = set()
-    for label, batch, _ in course:
-        logged = [str(name).split()[-1] in MAGNITUDES for name in batch.names]
-        values = np.where(logged, np.log(np.abs(batch.values) + 1e-6), batch.values)
-        rows = [
-            {n: x for n, x in zip(batch.names, row, strict=True) if not math.isnan(x)}
-            for row in values.tolist()
-        ]
-        if label in taught:
-            yield from ((label, peer.predict_one(row)) for row in rows)
-        for row in rows:
-            peer.learn_one(row, label)
-        taught.add(label)
+def _rows(use: str, tasks: list[Task], product: Entrant, only: Sequence[str]) -> Iterator[list[object]]:
+    others, figures, more = _USES[use]
+    for name, entrant in ({PRODUCT: product} | others).items():
+        if name in only or not only:
+            played = [list(protocol.play(task, entrant(task), use == "watching")) for task in tasks]
+            for title, figure in {**figures, **(more if name == PRODUCT else {})}.items():
+                yield with_mean(f"{name}: {title}", map(figure, played))
 
 
-def _rows(tasks: list[Task]) -> Iterator[list[object]]:
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        ServerProcess(Path(folder)) as server,
-        Client(server.url) as client,
-    ):
-        results = [list(over_http(client, task)) for task in tasks]
-    yield with_mean("stream-fmm over HTTP", map(mean_recall, results))
-    yield ["windows scored", *map(len, results), ""]
-    yield [
-        "windows without an answer",
-        *(sum(answer is None for _, answer in pairs) for pairs in results),
-        "",
-    ]
-    for features, wanted in (("six statistics", is_basic), ("our features", lambda _: True)):
-        for name, peer in (("AMF", forest.AMFClassifier), ("ARF", forest.ARFClassifier)):
-            figures = (mean_recall(with_peer(keeping(lessons(task), wanted), peer(seed=1))) for task in tasks)
-            yield with_mean(f"{name}, {features}", figures)
-
-
-def main(folder: Path) -> None:
-    tasks = load_tasks(folder)
-    print_table("Sensor tasks, mean recall", ["", *(task.name for task in tasks), "mean"], _rows(tasks))
+def main(
+    folder: Path,
+    uses: Sequence[str] = (),
+    tasks: Sequence[str] = (),
+    only: Sequence[str] = (),
+    url: str | None = None,
+) -> None:
+    with ExitStack() as cleanup:
+        product: Entrant = (
+            partial(OverHttp, cleanup.enter_context(Client(url)), cleanup) if url else InLibrary
+        )
+        for use in uses or _USES:
+            if chosen := load_tasks(folder, use, names=tasks):
+                header = ["", *(task.name for task in chosen), "mean"]
+                print_table(use.capitalize(), header, _rows(use, chosen, product, only))
 
 
 if __name__ == "__main__":
-    main(data_folder(__doc__))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="the folder that holds tasks.toml and streams/")
+    parser.add_argument("--uses", nargs="+", default=(), choices=list(_USES))
+    parser.add_argument("--tasks", nargs="+", default=())
+    parser.add_argument("--only", nargs="+", default=(), choices=[PRODUCT, *_CLASSIFIERS, *_WATCHERS])
+    parser.add_argument("--url", help="a running server to play to, in place of the library")
+    main(**vars(parser.parse_args()))

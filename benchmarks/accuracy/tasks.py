@@ -2,7 +2,7 @@
 
 import hashlib
 import tomllib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -60,12 +60,16 @@ class Task:
     hop: float
     streams: list[list[Episode]]
 
+    def aligner(self, stretch: float = 1) -> TimeScaleAligner:
+        return TimeScaleAligner(self.periods, self.window * stretch, self.hop * stretch)
 
-def load_tasks(folder: Path, *uses: str) -> list[Task]:
-    """Those marked for any of the uses, which by default are the two that send every label."""
+
+def load_tasks(folder: Path, *uses: str, names: Sequence[str] = ()) -> list[Task]:
+    """Those marked for any of the uses, which by default are the two that send every label; or some of those."""
     specs = tomllib.loads((folder / "tasks.toml").read_text())
     wanted = set(uses or ("naming", "states"))
-    return [load_task(folder, name) for name, spec in specs.items() if wanted & set(spec["uses"])]
+    marked = [name for name, spec in specs.items() if wanted & set(spec["uses"])]
+    return [load_task(folder, name) for name in marked if name in names or not names]
 
 
 @cache
@@ -110,7 +114,7 @@ def _episodes(samples: pl.DataFrame, labels: pl.DataFrame) -> list[Episode]:
 def _lessons_by_stream(task: Task, stretch: float) -> list[list[Lesson]]:
     streams = []
     for episodes in task.streams:
-        aligner = TimeScaleAligner(task.periods, task.window * stretch, task.hop * stretch)
+        aligner = task.aligner(stretch)
         streams.append([])
         for episode in episodes:
             windows = aligner.ingest(episode.samples, complete_until=episode.end).windows
