@@ -148,7 +148,7 @@ def test_a_flood_of_values_or_of_faults_gets_a_short_refusal(rig):
     values = '{"sensors": {"flow": {"t0": 0, "v": [' + "1," * 3_100_000 + "1]}}}"
     assert "values" in refused(rig.http.post(f"{rig.stream()}/samples", content=values), 413)
     faults = rig.http.post(f"{rig.stream()}/samples", json=dict.fromkeys(map(str, range(20_000)), 1))
-    assert "unknown fields" in refused(faults, 422)
+    assert "20000 fields" in refused(faults, 422)
     assert len(faults.content) < 200
 
 
