@@ -3,6 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from stream_fmm.classes import fold
 
 
 def _words(text: str) -> tuple[str, ...]:
@@ -13,9 +16,13 @@ DATE = _words("date datum day fecha")
 # Never a sensor, even when another column gives the time.
 CLOCK = _words("""
     time timestamp datetime timestring lastchanged lastupdated utctime localtime unixtime epoch times
-    timestamps timems zeit zeitstempel uhrzeit hora secondselapsed elapsedtime elapsed
+    timestamps timems zeit zeitstempel uhrzeit hora secondselapsed elapsedtime elapsed tstamp xvalue
 """)
-TIME = (*CLOCK, *DATE, "ts", "t", "seconds", "millis")
+TIME = (*CLOCK, *DATE, "ts", "t", "seconds", "millis", "micros")
+TIME_WORDS = {
+    *CLOCK,
+    *_words("date datum stamp epoc uptime millis micros tick ticks clock utc unix ts tiempo temps"),
+}
 STREAM_ID = _words(
     "stream streamid deviceid machineid assetid unitid pumpid subjectid runid device id sensorid"
 )
@@ -24,18 +31,17 @@ STREAM = STREAM_ID + _words(
 )
 SENSOR = _words("""
     sensor sensorname tag tagname varname variable entityid field channel signal metric parameter
-    measurement name sensorid
+    measurement name sensorid tagid tagpath measurename key topic
 """)
 VALUE = _words("value varvalue tagvalue val reading state wert v")
 LABEL = _words("label labels class fault faulttype anomaly activity annotation condition target")
 UNIT = _words("unit units unitofmeasurement uom einheit")
-QUALITY = _words("validity quality")
 ROW_NUMBER = _words("index unnamed0 row rownumber indexlevel0")
 START = _words("start starttime startdate starttimestamp startedat startts tstart from begin onset von")
-END = _words("end endtime enddate endtimestamp endedat endts tend to until stop stoptime finish bis")
+END = _words("end endtime enddate endtimestamp endedat endts tend timeend to until stop stoptime finish bis")
 
 _TIME_SUFFIX = re.compile(r"[ _/](s|sec|secs|seconds|ms|us|ns|utc|local|iso|epoch|unix)$")
-_UNIT = re.compile(r"(.*?\S)(?:\s+\(([^()]+)\)|\s*\[([^\[\]]+)\])")
+_UNIT = re.compile(r"(.*?\S)(?:\s+\(([^()]+)\)|\s*\[([^\[\]]+)\]|, (\S*[°%/]\S*|\w?[A-W]))")
 
 
 def clean(name: str) -> str:
@@ -43,23 +49,24 @@ def clean(name: str) -> str:
     return unicodedata.normalize("NFC", name.replace("\0", "").replace("\xa0", " ").strip())
 
 
-def fold(name: str) -> str:
-    """A name without the differences that typing it again would bring."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
-
-
 def split_unit(header: str) -> tuple[str, str | None]:
-    """`Flow (l/min)` and `Flow[l/min]` have a unit; `CO(GT)` has none."""
-    match = (
-        _UNIT.fullmatch(header.replace("\uff08", "(").replace("\uff09", ")")) if len(header) < 500 else None
-    )
-    return (match[1], match[2] or match[3]) if match else (header, None)
+    """`Flow (l/min)`, `Flow[l/min]` and `Flow, l/min (S/N: 7)` have a unit; `CO(GT)` has none."""
+    plain = header.replace("\uff08", "(").replace("\uff09", ")") if len(header) < 500 else ""
+    match = _UNIT.fullmatch(re.sub(r"(, \S+) \([^()]*: [^()]*\)$", r"\1", plain))
+    return (match[1], match[2] or match[3] or match[4]) if match else (header, None)
 
 
+@lru_cache(4096)
 def key(header: str) -> str:
-    """A header's letters and digits, without its unit, as in `Time (s)` or `start_ms`."""
-    bare = _TIME_SUFFIX.sub("", fold(header).partition("(")[0].partition("[")[0].strip())
-    return "".join(filter(str.isalnum, bare))
+    """A header's letters and digits, without its unit or zone, as in `Time (s)` or `start_ms`."""
+    bare = re.split(r"[(\[]|, | (?:utc|gmt) ?[-+]", fold(header))[0].strip()
+    return "".join(filter(str.isalnum, _TIME_SUFFIX.sub("", bare)))
+
+
+def words(header: str) -> list[str]:
+    """`entry_id` and `EntryId` are two words, and `humid` is one."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.split(r"[(\[]| #\d+$", header)[0])
+    return re.findall(r"[^\W\d_]+|\d+|#", fold(spaced))
 
 
 def is_blank(header: str) -> bool:

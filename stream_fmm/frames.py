@@ -282,10 +282,16 @@ def _runs(columns: dict[str, Column]) -> Iterator[Range]:
     for stream, rows in _groups(
         _take_streams(columns), np.argsort(times, kind="stable")[: np.isfinite(times).sum()]
     ):
-        own, marks = times[rows], [_label(cell) for cell in labels[rows].tolist()]
-        firsts = [row for row in range(len(marks)) if not row or marks[row] != marks[row - 1]]
-        gaps = np.diff(np.unique(own))
-        edges = [*own[firsts], *(own[-1:] + (np.median(gaps) if len(gaps) else 0))]
-        for first, start, end in zip(firsts, edges, edges[1:], strict=False):
-            if marks[first] is not None and end > start:
-                yield Range(float(start), float(end), marks[first], stream)
+        gaps = np.diff(np.unique(times[rows]))
+        marks = np.array([_label(cell) for cell in labels[rows].tolist()], object)
+        for start, end, label in runs(times[rows], marks, float(np.median(gaps)) if len(gaps) else 0.0):
+            if label is not None and end > start:
+                yield Range(start, end, label, stream)
+
+
+def runs(times: Column, marks: Column, period: float) -> Iterator[tuple[float, float, Any]]:
+    """The start, end and mark of each run of rows. It lasts until the next row, but not across a pause."""
+    firsts = np.flatnonzero(np.append(True, marks[1:] != marks[:-1])[: len(marks)])
+    lasts, nexts = times[np.append(firsts, len(times))[1:] - 1], np.append(times[firsts], math.inf)[1:]
+    ends = np.where(nexts - lasts <= 2 * period, nexts, np.round(lasts + period, 6))
+    return zip(times[firsts].tolist(), ends.tolist(), marks[firsts].tolist(), strict=True)

@@ -37,6 +37,15 @@ def evaluate(
     labels: Labels = None,
     window: Window = None,
     hop: Hop = None,
+    normal: Annotated[
+        list[str] | None,
+        Option(
+            metavar="LABEL", help="A healthy class, in place of normal, ok, idle and their like. Repeatable."
+        ),
+    ] = None,
+    false_alarms: Annotated[
+        float | None, Option(metavar="SHARE", help="Of healthy windows that may be flagged, such as 0.01.")
+    ] = None,
     as_json: Json = False,
     report: Annotated[Path | None, Option(metavar="FILE", help="Also write the result as HTML.")] = None,
     save: Annotated[
@@ -45,11 +54,13 @@ def evaluate(
     *,
     options: Options,
 ) -> None:
-    """Score a fresh model on a labelled file, with no server.
+    """Run a fresh model on a file, with no server: score it on the labels, and list what else is unusual.
 
     Each label is given only after its episode has been predicted, as it would be in the field. A label column
     in the file works in place of --labels.
     """
+    if false_alarms is not None and not 0 < false_alarms <= 0.5:
+        raise BadParameter("it is a share, above 0 and at most 0.5", param_hint="--false-alarms")
     _check_outputs({"--report": report, "--save": save}, [file, labels])
     from service.cli.display import Display
     from stream_fmm.files import summary
@@ -62,22 +73,22 @@ def evaluate(
     with Display(as_json) as display, open_recording(file, labels, options, display.progress) as recording:
         window, hop = recording.choose_window(window, hop)
         display.show_recording(recording)
-        if not any(recording.episodes.values()):
-            raise FileError(f"{file} has no labels: pass --labels FILE, or name a column with --label-column")
         from stream_fmm.files.evaluate import evaluate
+        from stream_fmm.model import Model
 
-        evaluation = evaluate(recording, window, hop, display.progress, deployable=bool(save))
-        result = summary.summarize_recording(recording) | summary.summarize_evaluation(evaluation)
-        sections = summary.evaluation_sections(result)
-        display.finish(result, sections)
-    if not evaluation.taught:
+        model = Model(recording.sensors, window, hop)
+        model.normal, model.false_alarms = normal or model.normal, false_alarms or model.false_alarms
+        found = evaluate(recording, model, display.progress)
+        read, sections = summary.summarize_recording(recording), summary.evaluation_sections(found)
+        display.finish(read | found, sections)
+    if read["episodes"] and not found["learned"]:
         raise FileError(
             f"no window of {window:g} s fits inside a label, so nothing was learned: shorten --window"
         )
     if save:
-        evaluation.model.save(save)
+        model.save(save)
     if report:
-        sections += summary.recording_sections(result) + summary.left_out_sections(result)
+        sections += summary.recording_sections(read) + summary.left_out_sections(read)
         report.write_text(render_report(f"Evaluation of {file.name}", sections), "utf-8", errors="replace")
 
 

@@ -27,7 +27,9 @@ def _text(help: str, metavar: str = "NAME") -> Any:
     return Option(help=help, metavar=metavar)
 
 
-File = Annotated[Path, Argument(help="Samples: CSV, Parquet or line protocol, long or wide.", metavar="FILE")]
+File = Annotated[
+    Path, Argument(help="Samples: CSV, Excel, JSON, Parquet or line protocol, long or wide.", metavar="FILE")
+]
 Labels = Annotated[Path | None, _text("Ranges: start, end, label and, if several, stream.", "FILE")]
 Window = Annotated[
     float | None,
@@ -63,10 +65,21 @@ def _reading(
         str | None, _text("Of numeric times: s, ms, us, ns, min, h, days, excel.", "UNIT")
     ] = None,
     decimal: Annotated[Decimal | None, Option(help="The decimal mark, if no number shows it.")] = None,
-    missing: Annotated[list[str] | None, _text("Means `no reading`; or none. Repeatable.", "NUMBER")] = None,
+    missing: Annotated[
+        list[str] | None, _text("Means `no reading`; none keeps all. Repeatable.", "NUMBER")
+    ] = None,
     period: Annotated[
         list[str] | None, _text("In place of the inferred period. Repeatable.", "SENSOR=SECONDS")
     ] = None,
+    kind: Annotated[
+        list[str] | None,
+        _text("level, held, state, angle or counter, in place of the inferred. Repeatable.", "SENSOR=KIND"),
+    ] = None,
+    rate: Annotated[
+        float | None,
+        Option(metavar="HZ", callback=positive, help="Rows a second, if they have no time or share one."),
+    ] = None,
+    sheet: Annotated[str | None, _text("Of a workbook: its longest table by default.")] = None,
     keep_first: Annotated[
         bool, Option("--keep-first", help="Use the first of many values that share a time.")
     ] = False,
@@ -94,6 +107,7 @@ def reads_a_file(command: Callable[..., None]) -> Callable[..., None]:
         if "decimal" in given:
             given["decimal"] = "," if given["decimal"] is Decimal.comma else "."
         given["period"] = dict(map(_period, given.get("period", ())))
+        given["kind"] = dict(text.rpartition("=")[::2] for text in given.get("kind", ()))
         command(**arguments, options=Options(**given))
 
     parameters = [*own, *flags.values()]

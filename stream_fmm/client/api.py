@@ -118,6 +118,10 @@ class Client(Connection):
     def streams(self, model: str) -> Pages[replies.StreamSummary]:
         return self._pages(model, "streams")
 
+    def pause(self, model: str, stream: str) -> None:
+        """Say that a device is meant to be quiet, so that it raises no offline alarm until it reports again."""
+        self._request("POST", _path(model, "streams", stream, "pause"))
+
     def delete_stream(self, model: str, stream: str) -> None:
         self._request("DELETE", _path(model, "streams", stream))
 

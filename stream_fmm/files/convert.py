@@ -1,182 +1,210 @@
-"""A piece of a table as arrays of numbers. Whatever cannot become a sample is counted with its reason."""
+"""A table's rows as numbers. Whatever cannot become a sample is counted with its reason."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from stream_fmm.arrays import Floats, Ints
-from stream_fmm.files import names
-from stream_fmm.files.cells.numbers import to_numbers
-from stream_fmm.files.cells.times import TimeFormat, joined
+from stream_fmm import column_names as names
+from stream_fmm.arrays import Ints
+from stream_fmm.classes import fold
+from stream_fmm.files.cells.numbers import read_cells
+from stream_fmm.files.cells.times import joined
 from stream_fmm.files.cells.words import number_rows
 from stream_fmm.files.layout import Layout
-from stream_fmm.files.notes import Notes
+from stream_fmm.files.notes import LeftOut, Notes, shorten
 from stream_fmm.files.options import FileError, Options
-from stream_fmm.files.tables.base import TOO_LONG, Piece
+from stream_fmm.files.readings import NOT_NUMBERS, Readings
+from stream_fmm.files.tables.base import TOO_LONG, Table
 
+MAX_CHANNELS = 1_000_000
 _LATEST_TIME = 1e12
 _MARKER = re.compile(r"\$RT_\w+\$")  # WinCC logs its own stops and restarts as if they were tags.
-_BAD_QUALITY = r"(?i)^\s*(bad|invalid)"
 
 
-class Source(NamedTuple):
-    """What a row says about where it came from. Each part is empty if the file has no such column."""
+class Channel(NamedTuple):
+    """Rows that share their stream and, for each column of values, their sensor."""
 
     stream: str
-    sensor: str
-    unit: str
-
-
-@dataclass(slots=True)
-class Converted:
-    """The usable rows of a piece. Their numbers index the piece's own `sources` and `labels`."""
-
-    source_numbers: Ints
-    sources: list[Source]
-    label_numbers: Ints
-    labels: list[str]
-    times: Floats
-    values: list[Floats]
-    notes: Notes
-    height: int
-    done: float
+    sensors: tuple[str, ...]
 
 
 class Converter:
-    """Holds no state between pieces, so that several can be converted at once."""
+    """Reads a table once. `channels` and `labels` grow as it goes, and its frames index them."""
 
-    def __init__(self, layout: Layout, time: TimeFormat, options: Options) -> None:
-        self._layout, self._time = layout, time
-        self._ignored = {names.fold(name) for name in options.ignore}
-        try:
-            codes = [float(text.replace(",", ".")) for text in options.missing if text.lower() != "none"]
-        except ValueError:
-            raise FileError("--missing takes a number, or none; text is never taken as a reading") from None
-        self._missing = np.array(codes, np.float32)  # Single precision also matches columns stored in it.
+    def __init__(
+        self, layout: Layout, stream: str, options: Options, readings: Readings, notes: Notes
+    ) -> None:
+        self.channels: list[Channel] = []
+        self.labels: dict[str, int] = {"": 0}
+        self._layout, self._stream, self._readings, self._notes = layout, stream, readings, notes
+        self._ignored, self._rows = {fold(name) for name in options.ignore}, 0
+        self._numbers: dict[Channel, int] = {}
+        split = [names.split_unit(column) for column in layout.values[: 1 if layout.one_value else None]]
+        bare = [name for name, _ in split]  # A header stays whole if only its unit tells it from another.
+        self.headers = [
+            (name if bare.count(name) == 1 else column, unit)
+            for column, (name, unit) in zip(layout.values, split, strict=False)
+        ]
 
-    def convert(self, piece: Piece) -> Converted:
-        layout, notes = self._layout, Notes()
-        frame = piece.load(notes)
-        times, keep = self._times(frame, notes)
-        source_numbers, sources = self._sources(frame)
-        keep = self._screen_sources(frame, source_numbers, sources, keep, notes)
-        if layout.quality:
-            keep = _screen_quality(frame[layout.quality].cast(pl.String), keep, notes)
-        values = self._values(frame, keep, notes)
-        label_numbers, labels = number_rows([frame[layout.label]] if layout.label else [], frame.height)
-        rows = slice(None) if keep.all() else keep.to_numpy()
-        return Converted(
-            source_numbers=source_numbers[rows],
-            sources=sources,
-            label_numbers=label_numbers[rows],
-            labels=["".join(cells) for cells in labels],
-            times=times[rows],
-            values=[column[rows] for column in values],
-            notes=notes,
-            height=frame.height,
-            done=piece.done,
-        )
+    def frames(self, table: Table, progress: Callable[[float], None]) -> Iterator[pl.DataFrame]:
+        """Each has the columns `channel` and `time`, one for each of `headers`, and then any label's number."""
+        layout, notes = self._layout, self._notes
+        floats = layout.values + layout.time * (layout.format.kind == "number" and layout.format.mark == ".")
+        pieces = table.pieces(notes, floats if layout.mark != "," and not layout.one_value else ())
+        notes.first_row = table.first_row
+        with ThreadPoolExecutor(1) as pool:
+            ahead = pool.submit(next, pieces, None)
+            while piece := ahead.result():
+                ahead = pool.submit(next, pieces, None)
+                progress(piece[1])
+                if piece[0].height:
+                    yield self._convert(piece[0])
+                notes.first_row = notes.row(piece[0].height)
 
-    def _times(self, frame: pl.DataFrame, notes: Notes) -> tuple[Floats, pl.Series]:
-        clock = joined(frame, self._layout.time)
-        times = self._time.to_seconds(clock)
+    def _convert(self, frame: pl.DataFrame) -> pl.DataFrame:
+        layout, notes = self._layout, self._notes
+        times, keep = self._times(frame)
+        channels, keep = self._channels(frame, keep)
+        columns = [frame[name] for name in layout.values]
+        if layout.one_value:
+            columns = [frame.select(pl.coalesce(pl.col(layout.values).cast(pl.String))).to_series()]
+        empty = keep & pl.select(pl.all_horizontal(cells.is_null() for cells in columns)).to_series()
+        notes.leave_out_rows("rows with no value", empty)
+        found = {"channel": pl.Series(channels, dtype=pl.Int32), "time": times}
+        for index, cells in enumerate(columns):
+            wanted = keep
+            if (vetting := layout.quality.get(cells.name)) is not None:
+                bad = keep & cells.is_not_null() & _is_bad(frame[vetting.name], vetting)
+                notes.leave_out_rows("values that the file marks as bad", bad, frame[vetting.name])
+                wanted = keep & ~bad
+            found[str(index)] = self._values(
+                cells if wanted.all() else cells.set(~wanted, None), channels, index
+            )
+        if layout.label:
+            numbers, labels = number_rows(frame, [layout.label])
+            known = [self.labels.setdefault(label, len(self.labels)) for (label,) in labels]
+            found["label"] = pl.Series(np.array(known, float)[numbers])
+        return pl.DataFrame(found).filter(keep)
+
+    def _times(self, frame: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
+        layout = self._layout
+        if layout.step:
+            # A row of settings, as between two runs, has text where the others have a number or nothing.
+            sound = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+            if frame.columns[0] not in layout.unused:
+                sound &= ~frame[:, 0].cast(pl.String).str.contains(r"^\W*[A-Za-z_]{4}").fill_null(False)
+            clock, self._rows = (
+                (sound.cum_sum().cast(pl.Int64) + self._rows - 1).set(~sound, None),
+                self._rows + int(sound.sum()),
+            )
+            times = clock * layout.step
+        else:
+            times = layout.format.to_seconds(clock := joined(frame, layout.time))
         timed = (times.abs() < _LATEST_TIME).fill_null(False)
         if not timed.all():
-            self._explain_untimed(frame, clock, ~timed, notes)
-        if self._time.kind == "time of day" and (times.drop_nulls().diff() < -23 * 3600).any():
-            raise FileError("the times of day pass midnight, so their order is not known: add a date column")
-        return times.to_numpy(), timed
+            self._explain_untimed(frame, clock, ~timed)
+        return times, timed
 
-    def _explain_untimed(
-        self, frame: pl.DataFrame, clock: pl.Series, untimed: pl.Series, notes: Notes
-    ) -> None:
+    def _explain_untimed(self, frame: pl.DataFrame, clock: pl.Series, untimed: pl.Series) -> None:
         rows = frame.filter(untimed).select(
             pl.selectors.exclude(pl.selectors.nested(), pl.Binary).cast(pl.String)
         )
         rows = rows.select(pl.all().str.strip_chars().fill_null(""))
-        time = self._layout.time[0]
-        for cells in rows.filter(pl.any_horizontal(pl.all() == time)).unique().iter_rows():
-            if any(cell not in ("", name) for cell, name in zip(cells, rows.columns, strict=True)):
-                raise FileError(
-                    "a second table with other columns follows the first: save each in its own file"
-                )
-        unreadable = "rows with no readable time"
-        if self._time.local and self._time.zone != "UTC":
-            unreadable += f", or with one that clocks in {self._time.zone} skip or show twice"
+        time, zone = [*self._layout.time, rows.columns[0]][0], self._layout.format.zone
+        header = pl.col(time).is_in([time, names.split_unit(time)[0]])
         kinds = {
             "empty rows": (pl.all_horizontal(pl.all() == ""), None),
             f"rows with {TOO_LONG}": (pl.first() == TOO_LONG, None),
-            "comments and repeated headers": (pl.first().str.starts_with("#") | (pl.col(time) == time), None),
-            unreadable: (pl.first().is_not_null(), clock),
+            "comments and repeated headers": (pl.first().str.starts_with("#") | header, None),
+            "rows with no readable time" + f", or one that clocks in {zone} skip" * (zone != "UTC"): (
+                pl.first().is_not_null(),
+                clock,
+            ),
         }
         places = untimed.arg_true()
         for reason, (test, shown) in kinds.items():
             found = untimed & untimed.clone().scatter(places, rows.select(test).to_series())
-            notes.leave_out_rows(reason, found, shown)
+            self._notes.leave_out_rows(reason, found, shown)
             untimed &= ~found
 
-    def _sources(self, frame: pl.DataFrame) -> tuple[Ints, list[Source]]:
+    def _channels(self, frame: pl.DataFrame, keep: pl.Series) -> tuple[Ints, pl.Series]:
         layout = self._layout
         columns = [*layout.stream, *layout.sensor, *([layout.unit] if layout.unit else [])]
-        numbers, rows = number_rows([frame[name] for name in columns], frame.height)
-        sensor, unit = len(layout.stream), len(layout.stream) + len(layout.sensor)
-        return numbers, [
-            Source(
-                ",".join(filter(None, row[:sensor])),
-                ".".join(filter(None, row[sensor:unit])),
-                "".join(row[unit:]),
-            )
-            for row in rows
-        ]
-
-    def _screen_sources(
-        self, frame: pl.DataFrame, numbers: Ints, sources: list[Source], keep: pl.Series, notes: Notes
-    ) -> pl.Series:
-        layout = self._layout
-        faults: dict[str, list[int]] = {}
-        for number, (stream, sensor, _) in enumerate(sources):
-            if layout.stream and not stream:
+        numbers, rows = number_rows(frame, columns)
+        first, last = len(layout.stream), len(layout.stream) + len(layout.sensor)
+        channels, faults = np.zeros(len(rows), np.int64), dict[str, list[int]]()
+        for number in range(len(rows)) if keep.all() else np.unique(numbers[keep.to_numpy()]).tolist():
+            row = rows[number]
+            stream, sensor = ",".join(filter(None, row[:first])), ".".join(filter(None, row[first:last]))
+            sensor = sensor.removesuffix(".value") if layout.influx else sensor
+            if layout.stream and not stream and not layout.influx:
                 faults.setdefault("rows with no stream", []).append(number)
             elif layout.sensor and not sensor:
                 faults.setdefault("rows with no sensor", []).append(number)
             elif _MARKER.fullmatch(sensor):
                 faults.setdefault("marker rows of the logger", []).append(number)
-            elif self._ignored and names.fold(sensor) in self._ignored:
+            elif self._ignored and fold(sensor) in self._ignored:
                 faults.setdefault("rows of sensors given to --ignore", []).append(number)
+            else:
+                channels[number] = self._channel(stream, sensor, "".join(row[last:]))
         for reason, faulty in faults.items():
-            rows = keep & pl.Series(np.isin(numbers, faulty))
-            notes.leave_out_rows(reason, rows, frame[layout.sensor[-1]] if layout.sensor else None)
-            keep &= ~rows
-        return keep
+            dropped = keep & pl.Series(np.isin(numbers, faulty))
+            self._notes.leave_out_rows(reason, dropped, frame[layout.sensor[-1]] if layout.sensor else None)
+            keep &= ~dropped
+        return channels[numbers], keep
 
-    def _values(self, frame: pl.DataFrame, keep: pl.Series, notes: Notes) -> list[Floats]:
-        """Each column's numbers, with NaN for none. An empty cell counts only if its whole row is empty."""
-        columns, empty = [], keep
-        for name in self._layout.values:
-            cells = frame[name]
-            values = to_numbers(cells, self._layout.mark).to_numpy()
-            unusable = ~np.isfinite(values)
-            filled = cells.is_not_null()
-            if np.count_nonzero(unusable) > cells.null_count():
-                filled &= cells.cast(pl.String).str.contains(r"[^\s,;]")
-                notes.leave_out_rows(
-                    "values that are not numbers", keep & filled & pl.Series(unusable), cells
+    def _channel(self, stream: str, sensor: str, unit: str) -> int:
+        alone = sensor and len(self.headers) == 1
+        sensors = tuple(sensor if alone else f"{sensor} {header}".strip() for header, _ in self.headers)
+        for name, (_, stated) in zip(sensors, self.headers, strict=True):
+            if known := unit or stated:
+                self._readings.units.setdefault(name, known)
+        if (channel := Channel(stream or self._stream, sensors)) not in self._numbers:
+            if len(self.channels) == MAX_CHANNELS:
+                raise FileError(
+                    f"there are more than {MAX_CHANNELS:,} pairs of stream and sensor: "
+                    "check --stream-column and --sensor-column"
                 )
-            empty &= ~filled
-            if len(self._missing):
-                marked = np.isin(values.clip(-1e38, 1e38).astype(np.float32), self._missing)
-                notes.leave_out_rows("values given to --missing", keep & pl.Series(marked), cells)
-                unusable |= marked
-            columns.append(np.where(unusable, np.nan, values) if unusable.any() else values)
-        notes.leave_out_rows("rows with no value", empty)
-        return columns
+            self._numbers[channel] = len(self.channels)
+            self.channels.append(channel)
+        return self._numbers[channel]
+
+    def _values(self, cells: pl.Series, channels: Ints, index: int) -> pl.Series:
+        """Numbers in their sensor's unit, and the codes of texts."""
+        numbers, words = read_cells(cells, self._layout.mark)
+        if not (finite := numbers.is_finite()).all():
+            self._notes.leave_out_rows(NOT_NUMBERS, ~finite.fill_null(True), cells)
+            numbers = numbers.set(~finite.fill_null(True), None)
+        if words is None or not words.count():
+            return numbers
+        bare = np.bincount(channels, (numbers.is_not_null() & words.is_null()).to_numpy())
+        rows = pl.DataFrame({"channel": channels, "word": words, "measured": numbers.is_not_null()})
+        keys = rows.columns
+        cases = rows.with_row_index().drop_nulls().group_by(keys).agg(pl.len(), pl.min("index"))
+        cases = cases.sort("len", "index", descending=[True, False])
+        meanings = []
+        for channel, word, measured, count, row in cases.iter_rows():
+            case = LeftOut(count, f"{cells.name} = {shorten(cells[row])}", self._notes.row(row))
+            sensor = self.channels[channel].sensors[index]
+            meanings.append(
+                self._readings.meaning(sensor, names.clean(word), measured, case, int(bare[channel]))
+            )
+        meaning = rows.join(
+            cases.with_columns(pl.Series("is", meanings)), keys, "left", maintain_order="left"
+        )["is"]
+        return (numbers.fill_null(1) * meaning).zip_with(meaning.is_not_null(), numbers)
 
 
-def _screen_quality(quality: pl.Series, keep: pl.Series, notes: Notes) -> pl.Series:
-    # A quality of 0 is bad in one standard and good in the next, but a validity of 0 is plain.
-    bad = quality.str.contains(_BAD_QUALITY) | ((quality == "0") & (names.key(quality.name) == "validity"))
-    notes.leave_out_rows("rows that the file marks as bad", keep & bad, quality)
-    return keep & ~bad.fill_null(False)
+def _is_bad(quality: pl.Series, head: pl.Series) -> pl.Series:
+    """A code of 0 is bad where OPC's 192 is good, or as a validity. Elsewhere it may well mean good."""
+    texts = quality.cast(pl.String).str.strip_chars().str.to_lowercase()
+    codes, validity = texts.cast(pl.Float64, strict=False), "valid" in names.key(quality.name)
+    bad = texts.str.contains("^(bad|invalid|0x8" + "|false|no$)" * validity + ")" * (not validity))
+    bad |= (codes >= 2**31) | ((codes == 0) & validity)
+    if (head.cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False) == 192).any():
+        bad |= (codes % 256 < 64) | (codes < 0)
+    return bad.fill_null(False)

@@ -1,95 +1,75 @@
-"""How well a fresh model would have done on a recording, had each label come only after its episode."""
+"""How a fresh model would have done on a recording, had each label come only after its episode."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from stream_fmm.align import HALF_TICK, Windows
-from stream_fmm.arrays import Floats
-from stream_fmm.files.episodes import Episode
+from stream_fmm.alarms import AlarmEvent, describe
+from stream_fmm.classes import class_key
 from stream_fmm.files.recording import Progress, Recording
-from stream_fmm.files.steps import steps
-from stream_fmm.former_model import Model, Sensor
-from stream_fmm.former_scores import Scores
-from stream_fmm.inputs import Batch
-from stream_fmm.window_ids import window_ids
+from stream_fmm.history import MemoryHistory
+from stream_fmm.model import Model
+from stream_fmm.pipeline import Pipeline
+from stream_fmm.playing import Player, perform
+from stream_fmm.sensors import Sensor
 
-_STEP_SAMPLES, _STEP_WINDOWS = 500_000, 5_000
-
-
-@dataclass(slots=True)
-class Evaluation:
-    """A class's first episode can only teach, so `scores` leaves it out."""
-
-    model: Model
-    deployable: bool
-    scores: Scores = field(default_factory=Scores)
-    windows: int = 0
-    taught: Counter[str] = field(default_factory=Counter)
-    episodes: int = 0
-    episodes_without_windows: int = 0
+_MOVE_WINDOWS, _RULES_A_CLASS = 5_000, 2
 
 
 def evaluate(
-    recording: Recording,
-    window: float,
-    hop: float,
-    progress: Progress = lambda stage, done: None,
-    *,
-    deployable: bool = True,
-) -> Evaluation:
-    """Play the streams in order of name. Each window is predicted before its episode is learned.
-
-    Only a `deployable` model's rare-class detector learns: it takes as long again, and changes no score.
-    """
+    recording: Recording, model: Model, progress: Progress = lambda stage, done: None
+) -> dict[str, Any]:
+    """Play the streams through a pipeline in order of name, which teaches the model. Returns plain data."""
+    assert model.window and model.hop
     progress("Evaluating", 0.0)
-    sensors = {name: Sensor(period, recording.units.get(name)) for name, period in recording.periods.items()}
-    result = Evaluation(Model(sensors, window, hop), deployable)
-    stream, aligner = None, result.model.aligner()
-    held: list[tuple[Floats, Floats]] = []
-    total, done = sum(recording.counts.values()), 0
-    for step in steps(recording, window, _STEP_SAMPLES, _STEP_WINDOWS * hop):
-        if step.stream != stream:
-            stream, aligner = step.stream, result.model.aligner()
-        outcome = aligner.ingest(step.samples, step.until)
-        recording.notes.leave_out_refused(outcome.reasons, outcome.messages)
-        result.windows += len(outcome.windows)
-        if step.episode and outcome.windows:
-            held.append(_inside(outcome.windows, step.episode))
-        for episode in step.ended:
-            _finish(result, step.stream, episode, aligner.feature_names, held)
-            held = []
-        done += step.size
-        progress("Evaluating", done / total)
-    return result
+    pipeline, alarms, done = (
+        Pipeline(model, MemoryHistory(samples=False)),
+        dict[tuple[str, int], AlarmEvent](),
+        0,
+    )
+    lasts = {stream: span.last for stream, span in recording.streams.items()}
+    player = Player(model.sensors, model.window, recording.episodes, lasts, _MOVE_WINDOWS * model.hop)
+    for move in player.moves(recording.parts()):
+        step = perform(pipeline, move)
+        recording.notes.leave_out_refused(step.ingested.reasons, step.ingested.messages)
+        alarms |= {(move.stream, own["number"]): own for own in step.alarms if own["change"] != "noted"}
+        progress("Evaluating", (done := done + move.size) / recording.counts.total())
+    streams, counts = pipeline.streams.values(), model.counts()
+    rules, labels = sorted(model.rules(), key=lambda rule: -rule["support"]), sorted(model.classes, key=str)
+    used = sum(count > 0 for stream in streams for count in stream.counts.values())
+    return {
+        "window": model.window,
+        "hop": model.hop,
+        "windows": sum(stream.windows for stream in streams),
+        "still_learning": [
+            s.name for s in streams if not s.prediction or s.prediction["status"] == "learning"
+        ],
+        "learned": {label: counts[class_key(label)] for label in labels},
+        "episodes_without_windows": sum(map(len, recording.episodes.values())) - used,
+        **pipeline.scores(),
+        "unusual": list(_unusual(alarms, recording)),
+        "rule_count": len(rules),
+        "rules": [
+            rule for label in labels for rule in [r for r in rules if r["label"] == label][:_RULES_A_CLASS]
+        ],
+    }
+
+
+def _unusual(alarms: dict[tuple[str, int], AlarmEvent], recording: Recording) -> Iterable[dict[str, Any]]:
+    """The alarms that no label explains, each as it last stood."""
+    for (stream, _), alarm in alarms.items():
+        start, end = alarm["start"], alarm["end"] or recording.streams[stream].last
+        labelled = sum(
+            max(0, min(end, own.end or end) - max(start, own.start))
+            for own in recording.episodes.get(stream, ())
+        )
+        if 2 * labelled <= end - start:
+            text = describe(alarm["kind"], alarm["label"], alarm["sensors"])
+            own = {"start": start, "end": end, "anomaly": alarm["anomaly"], "sensors": alarm["sensors"]}
+            yield {"stream": stream, **own, "kind": alarm["kind"], "label": alarm["label"], "text": text}
 
 
 def load_kernels() -> None:
     """Pay the compiler's start-up now, which can overlap with reading a file."""
-    Model({"any": Sensor(1.0)}).aligner().ingest({"any": (np.arange(3.0), np.zeros(3))}, 3.0)
-
-
-def _inside(windows: Windows, episode: Episode) -> tuple[Floats, Floats]:
-    """The ends and the features of the windows that lie wholly inside the episode."""
-    rows = (windows.starts >= episode.start - HALF_TICK) & (windows.ends <= episode.end + HALF_TICK)
-    return windows.ends[rows], windows.batch.values[rows]
-
-
-def _finish(
-    result: Evaluation,
-    stream: str,
-    episode: Episode,
-    names: tuple[str, ...],
-    held: list[tuple[Floats, Floats]],
-) -> None:
-    """Score an episode's windows, and then learn them. The model has not changed since they closed."""
-    result.episodes += 1
-    pieces = [(ends, Batch(names, values)) for ends, values in held if len(ends)]
-    result.episodes_without_windows += not pieces
-    for _, batch in pieces if episode.label in result.taught else ():
-        result.scores.add([episode.label] * len(batch), result.model.classifier.predict_rows(batch))
-    learn = result.model.learn if result.deployable else result.model.classifier.learn_rows
-    for ends, batch in pieces:
-        learn(batch, [episode.label] * len(batch), window_ids(stream, ends).tolist())
-        result.taught[episode.label] += len(batch)
+    Pipeline(Model({"any": Sensor(1.0)})).ingest("any", {"any": (np.arange(3.0), np.zeros(3))}, 3.0)

@@ -1,6 +1,5 @@
 """A label file: one row for each range of time, as in a maintenance log."""
 
-import bisect
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -9,56 +8,67 @@ from pathlib import Path
 
 import polars as pl
 
-from stream_fmm.files import names
-from stream_fmm.files.cells.times import TimeFormat, infer_format, joined, show_time
+from stream_fmm import column_names as names
+from stream_fmm import labels as rules
+from stream_fmm.classes import class_key, fold
+from stream_fmm.files.cells.times import TimeFormat, holds_dates, infer_format, joined, show_time
 from stream_fmm.files.cells.words import number_rows
-from stream_fmm.files.episodes import Episode, flatten, one_spelling
-from stream_fmm.files.layout import date_and_clock
+from stream_fmm.files.clocks import repeated_for
 from stream_fmm.files.notes import Notes, listing, shorten
-from stream_fmm.files.options import FileError, Options
+from stream_fmm.files.options import FileError, Options, require
 from stream_fmm.files.survey import Span
 from stream_fmm.files.tables import open_table
 from stream_fmm.files.tables.base import TOO_LONG
+from stream_fmm.files.tables.records import SOURCE, parsed, ranges_in
+from stream_fmm.files.timing import date_and_clock
+from stream_fmm.frames import Range
 
-_LABEL = (*names.LABEL, "state", "status", "event", "mode", "category", "type", "name", "description")
+_LABEL = (*names.LABEL, "state", "status", "event", "mode", "category", "type", "name", "description", "text")
 _SMALLEST_ZONE_ERROR = 1800
 
 
 @dataclass(frozen=True, slots=True)
 class LabelFile:
-    """Each row's stream (empty for all streams) and range. A range with no end yet ends at infinity."""
+    """A range that names no stream is for all of them."""
 
-    rows: list[tuple[str, Episode]]
+    rows: list[Range]
     time: TimeFormat
 
     @property
     def streams(self) -> set[str]:
-        return {stream for stream, _ in self.rows if stream}
+        return {row.stream for row in self.rows if row.stream}
 
     def episodes(
         self, spans: Mapping[str, Span], period: float, zone_known: bool, notes: Notes
-    ) -> dict[str, list[Episode]]:
+    ) -> dict[str, list[Range]]:
         """Each stream's episodes. `zone_known` says that the two files' times can be compared as they are."""
-        spelling = {names.fold(stream): stream for stream in spans}
-        ranges: dict[str, list[Episode]] = {stream: [] for stream in spans}
-        for name, episode in self.rows:
-            stream = name if name in spans else spelling.get(names.fold(name))
-            if name and stream is None:
-                notes.leave_out("labels of streams that have no samples", 1, shorten(name))
+        spelling = {fold(stream): stream for stream in spans}
+        ranges: dict[str, list[Range]] = {stream: [] for stream in spans}
+        for row in self.rows:
+            stream = row.stream if row.stream in spans else spelling.get(fold(row.stream or ""))
+            if row.stream and stream is None:
+                notes.leave_out("labels of streams that have no samples", 1, shorten(row.stream))
                 continue
             for owner in [stream] if stream else spans:
-                ranges[owner].append(episode)
+                ranges[owner].append(row)
         if not any(ranges.values()):
             raise FileError(
                 f"its streams ({listing(sorted(self.streams))}) are not those of the samples "
                 f"({listing(list(spans))}): pass --stream-column or --stream"
             )
-        ranges = {stream: _close(own, spans[stream].last + period) for stream, own in ranges.items()}
-        episodes = {}
-        for stream, own in ranges.items():
-            inside = [one for one in own if one.end > spans[stream].first and one.start <= spans[stream].last]
-            notes.leave_out("labels outside the time of their stream's samples", len(own) - len(inside))
-            episodes[stream] = flatten(inside)
+        whole, episodes = episodes_of(ranges, notes), dict[str, list[Range]]()
+        early = late = math.inf
+        for stream, own in whole.items():
+            first, finish = spans[stream].first, spans[stream].last + period
+            own = [one._replace(end=max(finish, one.start)) if one.end == math.inf else one for one in own]
+            episodes[stream] = [
+                one for one in own if (one.end or 0) > first and one.start <= spans[stream].last
+            ]
+            notes.leave_out(
+                "labels outside the time of their stream's samples", len(own) - len(episodes[stream])
+            )
+            if own:
+                early, late = min(early, own[0].start - first), min(late, finish - (own[-1].end or 0))
         if not any(episodes.values()):
             first, last = (
                 min(span.first for span in spans.values()),
@@ -66,32 +76,56 @@ class LabelFile:
             )
             raise FileError(
                 f"no label covers any sample: the samples run from {show_time(first)} to "
-                f"{show_time(last)}, and the first label starts at {show_time(self.rows[0][1].start)}. "
+                f"{show_time(last)}, and the first label starts at {show_time(self.rows[0].start)}. "
                 "Check --time-zone and --time-unit"
             )
-        if not zone_known:
-            _require_pinned(ranges, spans, period)
+        # Only one of the files states its zone. UTC is accepted for the other if no other zone would fit as well.
+        if not zone_known and max(abs(early), abs(late)) >= _SMALLEST_ZONE_ERROR / 2:
+            raise FileError(
+                "the times of either the samples or the labels have no zone, so they cannot be matched: "
+                "pass --time-zone, as in --time-zone UTC or --time-zone Europe/Berlin"
+            )
         return episodes
 
 
+def episodes_of(ranges: Mapping[str, list[Range]], notes: Notes) -> dict[str, list[Range]]:
+    """The stretches in which each label wins, by a pipeline's rules. Open labels are taken in order of time."""
+    spelling: dict[str, str] = {}
+    for label in dict.fromkeys(one.label for own in ranges.values() for one in own):
+        if spelling.setdefault(class_key(label), label) != label:
+            notes.say(f"the label {label!r} is taken as {spelling[class_key(label)]!r}")
+    episodes = {}
+    for stream, own in ranges.items():
+        if any(one.end is None for one in own):
+            own = sorted(own, key=lambda one: one.start)
+        spans = rules.spans_of((rules.Range(0, 0, *one[:3]) for one in own), 0)
+        runs = rules.episodes_of((span._replace(forecast=False) for span in spans), 0)
+        episodes[stream] = [Range(run[0].low, run[-1].high, spelling[run[0].key]) for run in runs]
+    return episodes
+
+
 def read_labels(
-    path: Path, options: Options, like: TimeFormat, streams: Collection[str], notes: Notes
+    path: Path, samples: Path, options: Options, like: TimeFormat, streams: Collection[str], notes: Notes
 ) -> LabelFile:
     """Read the whole file. Labels are few and precious, so a row that cannot be read is an error."""
-    table = open_table(path, options)
+    table = open_table(path, options, unread := Notes(), labels=True)
+    for reason, case in unread.left_out.items():
+        raise FileError(case.describe(reason))
     if table.head.is_empty():
         raise FileError("the file has a header but no labels")
-    frame = pl.concat(table.frames())
+    frame = _own_rows(pl.concat(table.frames()), samples, notes)
     start, end, label, stream = _columns(frame, options, streams)
     starts = joined(frame, start)
-    time = infer_format(starts, [starts, *([joined(frame, end)] if end else [])], options, like)
+    time = infer_format(
+        starts, [starts, *([joined(frame, end)] if end else [])], options, like, table.preamble
+    )
     ends = joined(frame, end) if end else pl.repeat(None, frame.height, dtype=starts.dtype, eager=True)
-    numbers, cells = number_rows([frame[name] for name in [label, *stream]], frame.height)
+    numbers, cells = number_rows(frame, [label, *stream])
     rows = []
     columns = zip(starts, ends, time.to_seconds(starts), time.to_seconds(ends), numbers.tolist(), strict=True)
     for row, (start_cell, end_cell, begins, finishes, number) in enumerate(columns, table.first_row or 1):
         name, *owners = cells[number]
-        if _blank(start_cell) and _blank(end_cell) and not name:
+        if (_blank(start_cell) and _blank(end_cell) and not name) or start_cell == start[0]:
             continue
         if start_cell == TOO_LONG:
             raise FileError(f"row {row} has {TOO_LONG}: put quotes round any cell that holds the separator")
@@ -99,10 +133,16 @@ def read_labels(
         for cell, seconds in ((start_cell, begins), (end_cell, finishes)):
             if seconds is None or not seconds > -math.inf or begins == math.inf:
                 raise FileError(f"row {row}: {shorten(cell)} is not a time like the others ({time})")
+            if time.local and repeated_for(seconds, time.zone):
+                raise FileError(
+                    f"row {row}: clocks in {time.zone} show {shorten(cell)} twice: add its offset"
+                )
         if finishes < begins:
             raise FileError(f"row {row} ends ({shorten(end_cell)}) before it starts ({shorten(start_cell)})")
         if name:
-            rows.append((",".join(filter(None, owners)), Episode(begins, finishes, name)))
+            rows.append(
+                Range(begins, None if _blank(end_cell) else finishes, name, ",".join(filter(None, owners)))
+            )
         notes.leave_out("rows of the label file with no label", not name, row=row)
     if not rows:
         raise FileError(f"no row has a label in column {label!r}")
@@ -111,8 +151,29 @@ def read_labels(
         f"{listing(end) if end else 'the next label'} ({time}), for "
         f"{'the stream in ' + listing(stream) if stream else 'every stream'}"
     )
-    spelling = one_spelling((episode.label for _, episode in rows), notes)
-    return LabelFile([(name, one._replace(label=spelling[one.label])) for name, one in rows], time)
+    return LabelFile(rows, time)
+
+
+def _own_rows(frame: pl.DataFrame, samples: Path, notes: Notes) -> pl.DataFrame:
+    """A labelling tool may put a task's ranges in one cell, and export the tasks of several files together."""
+    if not names.matching(frame.columns, names.START):
+        nested = ranges_in(
+            {name: parsed(cell) for name, cell in row.items()} for row in frame.iter_rows(named=True)
+        )
+        frame = pl.DataFrame(nested, infer_schema_length=None, strict=False) if nested else frame
+    if SOURCE not in frame:
+        return frame
+    own = (
+        frame[SOURCE]
+        .cast(pl.String)
+        .str.contains(rf"(^|[-/=]){pl.escape_regex(samples.name)}$")
+        .fill_null(False)
+    )
+    if not own.any() and frame[SOURCE].n_unique() > 1:
+        files = listing(frame[SOURCE].drop_nulls().unique(maintain_order=True).to_list())
+        raise FileError(f"its labels are of several files ({files}): give the samples the name of theirs")
+    notes.leave_out("labels of other files", int(own.any() and (~own).sum()))
+    return (frame.filter(own) if own.any() else frame).drop(SOURCE)
 
 
 def _blank(cell: object) -> bool:
@@ -125,12 +186,15 @@ def _columns(
     """The columns of the start, the end, the label and the stream."""
     starts, ends = (names.matching(frame.columns, known) for known in (names.START, names.END))
     starts = starts or names.matching(frame.columns, names.TIME)
+    if not starts and all(map(names.is_blank, frame.columns)):  # With no header, times come in order.
+        times = [own.name for own in frame if holds_dates(own) or own.cast(pl.Float64, strict=False).count()]
+        starts, ends = times[:1], times[1:2]
     others = [name for name in frame.columns if name not in starts + ends and frame[name].count()]
     others = [name for name in others if names.key(name) not in names.ROW_NUMBER]
     stream = _stream_columns(frame, others, options, streams)
     others = [name for name in others if name not in stream]
     if options.label_column:
-        labels = [names.require(options.label_column, others, "--label-column")]
+        labels = [require(options.label_column, others, "--label-column")]
     else:
         labels = names.matching(others, _LABEL)[:1] or others
     if not starts or len(labels) != 1 or (not ends and any("duration" in names.key(name) for name in others)):
@@ -149,11 +213,11 @@ def _stream_columns(
     if flagged := [found for name in options.stream_column if (found := names.find(name, among))]:
         return flagged
     among = [name for name in among if name not in names.matching(among, names.LABEL[:3])]
-    known = {names.fold(stream) for stream in streams}
+    known = {fold(stream) for stream in streams}
 
     def fits(columns: tuple[str, ...]) -> bool:
-        _, rows = number_rows([frame[name] for name in columns], frame.height)
-        return sum(names.fold(",".join(row)) in known for row in rows) >= 0.8 * len(rows)
+        _, rows = number_rows(frame, columns)
+        return sum(fold(",".join(row)) in known for row in rows) >= 0.8 * len(rows)
 
     named = names.matching(among, [name for name in names.STREAM if name != "id"])
     choices = [*permutations(named + among, 1), *permutations(among[:8], 2)] if len(known) > 1 else []
@@ -168,27 +232,3 @@ def _stream_columns(
 
 def _moment(frame: pl.DataFrame, candidates: list[str]) -> list[str]:
     return date_and_clock(frame, candidates) or candidates[:1]
-
-
-def _close(ranges: list[Episode], finish: float) -> list[Episode]:
-    """End each open range where the next one starts, or else with the samples."""
-    starts = [*sorted(one.start for one in ranges), math.inf]
-
-    def end(one: Episode) -> float:
-        following = starts[bisect.bisect_right(starts, one.start)]
-        return (
-            one.end if one.end < math.inf else following if following < math.inf else max(finish, one.start)
-        )
-
-    return [one._replace(end=end(one)) for one in ranges]
-
-
-def _require_pinned(ranges: Mapping[str, list[Episode]], spans: Mapping[str, Span], period: float) -> None:
-    """Only one of the files states its zone. Accept UTC for the other if no other zone would fit as well."""
-    early = min(one.start - spans[stream].first for stream, own in ranges.items() for one in own)
-    late = min(spans[stream].last + period - one.end for stream, own in ranges.items() for one in own)
-    if max(abs(early), abs(late)) >= _SMALLEST_ZONE_ERROR / 2:
-        raise FileError(
-            "the times of either the samples or the labels have no zone, so they cannot be matched: "
-            "pass --time-zone, as in --time-zone UTC or --time-zone Europe/Berlin"
-        )

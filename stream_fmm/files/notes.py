@@ -23,6 +23,8 @@ class LeftOut:
 class Notes:
     inferred: list[str] = field(default_factory=list)
     left_out: dict[str, LeftOut] = field(default_factory=dict)
+    first_row: int | None = None
+    """The file's number for the first row of the piece in hand, if the file shows rows."""
 
     def say(self, text: str) -> None:
         if text not in self.inferred:
@@ -37,21 +39,16 @@ class Notes:
         if count := int(rows.sum()):
             first = rows.arg_true()[0]
             example = None if shown is None else f"{shown.name} = {shorten(shown[first])}"
-            self.leave_out(reason, count, example, first)
+            self.leave_out(reason, count, example, self.row(first))
+
+    def row(self, index: int) -> int | None:
+        return None if self.first_row is None else self.first_row + index
 
     def leave_out_refused(self, reasons: Mapping[str, int], messages: list[str]) -> None:
         """Count what an aligner set aside. Its messages do not say which reason they are for."""
         for reason, count in reasons.items():
             example = messages[0] if len(reasons) == 1 and messages else None
             self.leave_out(f"samples refused: {reason.replace('_', ' ')}", count, example)
-
-    def absorb(self, other: Notes, first_row: int | None) -> None:
-        """Add the notes on a piece of the file, whose rows were counted from 0."""
-        for text in other.inferred:
-            self.say(text)
-        for reason, case in other.left_out.items():
-            row = None if case.row is None or first_row is None else first_row + case.row
-            self.leave_out(reason, case.count, case.example, row)
 
 
 def shorten(cell: object) -> str:

@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from stream_fmm.column_names import find
 from stream_fmm.errors import InputError
+from stream_fmm.files.notes import listing
 
 
 class FileError(InputError):
@@ -29,3 +31,13 @@ class Options:
     encoding: str | None = None
     keep_first: bool = False
     period: Mapping[str, float] = field(default_factory=dict)
+    kind: Mapping[str, str] = field(default_factory=dict)
+    rate: float | None = None
+    sheet: str | None = None
+
+
+def require(name: str, among: Sequence[str], flag: str) -> str:
+    """The column, sensor or sheet that a flag names."""
+    if (found := find(name, among)) is None:
+        raise FileError(f"{flag} names {name!r}, but the file has {listing(list(among), 30)}")
+    return found

@@ -1,64 +1,176 @@
 """A file and its labels, read, sorted and understood."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 import polars as pl
 
+from stream_fmm import column_names as names
 from stream_fmm.arrays import Floats
-from stream_fmm.files import names
-from stream_fmm.files.blocks import BlockReader, Channel
-from stream_fmm.files.cells.times import TimeFormat, infer_format, joined, show_time
-from stream_fmm.files.episodes import Episode, LabelColumn
-from stream_fmm.files.labels import read_labels
+from stream_fmm.classes import fold
+from stream_fmm.files.cells.times import show_time
+from stream_fmm.files.clocks import Clocks
+from stream_fmm.files.convert import Converter
+from stream_fmm.files.labels import episodes_of, read_labels
 from stream_fmm.files.layout import Layout, infer_layout
 from stream_fmm.files.notes import Notes, listing, shorten
 from stream_fmm.files.options import FileError, Options
+from stream_fmm.files.readings import Readings
 from stream_fmm.files.spool import Part, Spool
-from stream_fmm.files.survey import Samples, Span, Survey, default_window
-from stream_fmm.files.tables import open_table
+from stream_fmm.files.survey import Survey, default_window, run_edges
+from stream_fmm.files.tables import Table, open_table
+from stream_fmm.files.timing import stacked
+from stream_fmm.frames import Range, runs
+from stream_fmm.history import Series
 
 Progress = Callable[[str, float], None]
 """Told the name of the stage in hand, and the share of it that is done."""
 
-MEMORY_BYTES = 1 << 30
+MEMORY_BYTES = 2 << 30
+MAX_LABEL_CHANGES = 1_000_000
 _CONFLICTS = "values that contradict an earlier one of the same sensor and time"
 _MOST_CONFLICTS = 0.2
 
 
-@dataclass(slots=True)
 class Recording:
-    """`parts` gives the samples a bounded number at a time, and each stream's in time order."""
+    """`parts` gives the samples a bounded number at a time, and each stream's in time order.
 
-    notes: Notes
-    spool: Spool
-    channels: list[Channel]
-    units: dict[str, str]
-    periods: dict[str, float] = field(default_factory=dict)
-    counts: dict[str, int] = field(default_factory=dict)
-    streams: dict[str, Span] = field(default_factory=dict)
-    episodes: dict[str, list[Episode]] = field(default_factory=dict)
+    `limits` has each sensor's lowest and highest reading, and `episodes` each stream's labels, which do not overlap.
+    """
 
-    def parts(self) -> Iterator[dict[str, Samples]]:
-        return (_samples(part, self.channels, Notes()) for part in self.spool.parts())
+    def __init__(
+        self,
+        table: Table,
+        layout: Layout,
+        stream: str,
+        options: Options,
+        notes: Notes,
+        spool: Spool,
+        progress: Progress,
+        by_time: bool,
+    ) -> None:
+        self.notes, self.aliases, self._spool, self._by_time = notes, table.aliases or {}, spool, by_time
+        self._readings = readings = Readings(options, notes)
+        converter, clocks = (
+            Converter(layout, stream, options, readings, notes),
+            Clocks(layout.format, options, notes),
+        )
+        self._channels = converter.channels
+        for batch in spool.batches(converter.frames(table, lambda done: progress("Reading", done))):
+            for name, channels in self._by_stream(batch).items():
+                clocks.mend(name, channels)
+                batch |= channels
+            for number, (times, *columns) in batch.items():
+                for sensor, values in zip(self._channels[number].sensors, columns, strict=False):
+                    readings.observe(sensor, *_present(times, values))
+            spool.add(batch)
+            batch = channels = {}  # Frees them before the next are read.
+        readings.settle(long=bool(layout.sensor))
+        self._first_set = clocks.first_set()
+        survey, edges = self._survey(bool(layout.label), progress)
+        _check(survey.counts.total(), layout, options, notes)
+        _describe(table, layout, [name for name, _ in converter.headers], survey, notes)
+        self.sensors = survey.sensors(readings.states, options, notes)
+        self.streams, self.counts, self.limits = (
+            dict(sorted(survey.streams.items())),
+            survey.counts,
+            survey.limits,
+        )
+        labels, gap = list(converter.labels), min(self.periods)
+        gap = gap if any(not own.held for own in self.sensors.values()) else math.inf
+        found = {name: runs(*np.concatenate(own).T, gap) for name, own in edges.items()}  # type: ignore[call-arg]
+        ranges = {
+            name: [
+                Range(start, min(end, self.streams[name].last + self.periods[0]), labels[int(n)])
+                for start, end, n in own
+                if n
+            ]
+            for name, own in found.items()
+            if name in self.streams
+        }
+        self.episodes = episodes_of(ranges, notes)
+
+    @property
+    def periods(self) -> list[float]:
+        """In order, of the sensors that have a steady one; or else the usual time between changes."""
+        steady = sorted(own.period for own in self.sensors.values() if own.period and not own.held)
+        seconds = sum(span.last - span.first for span in self.streams.values())
+        return steady or [max(1e-3, float(f"{seconds / self.counts.total():.1g}"))]
+
+    def parts(self) -> Iterator[dict[str, Series]]:
+        return (self._samples(part, Notes()) for part in self._sorted())
 
     def choose_window(self, window: float | None, hop: float | None) -> tuple[float, float]:
         """Fill in what the user left out, and say so."""
         reason = "as given"
         if window is None:
-            lengths: dict[str, list[float]] = {}
-            for start, end, label in (one for own in self.episodes.values() for one in own):
-                lengths.setdefault(label, []).append(end - start)
-            shortest = min(map(median, lengths.values()), default=None)
-            window, reason = default_window(list(self.periods.values()), shortest)
+            lengths = defaultdict(list)
+            for one in (one for own in self.episodes.values() for one in own):
+                lengths[one.label].append((one.end or 0) - one.start)
+            window, reason = default_window(self.periods, min(map(median, lengths.values()), default=None))
         hop = window if hop is None else hop
         self.notes.say(f"windows of {window:g} s (--window; {reason}), one every {hop:g} s (--hop)")
         return window, hop
+
+    def _by_stream[T](self, part: dict[int, T]) -> dict[str, dict[int, T]]:
+        streams = defaultdict[str, dict[int, T]](dict)
+        for number, columns in part.items():
+            streams[self._channels[number].stream][number] = columns
+        return dict(sorted(streams.items()))
+
+    def _sorted(self) -> Iterator[Part]:
+        numbers = dict.fromkeys(range(len(self._channels)))
+        return self._spool.parts(map(list, [numbers] if self._by_time else self._by_stream(numbers).values()))
+
+    def _survey(self, labelled: bool, progress: Progress) -> tuple[Survey, dict[str, list[Floats]]]:
+        survey, edges, changes = Survey(self._readings.units), defaultdict[str, list[Floats]](list), 0
+        for done, part in enumerate(self._sorted()):
+            progress("Sorting", done / self._spool.size)
+            for stream, samples in self._samples(part, self.notes).items():
+                survey.add(stream, samples)
+            for stream, channels in self._by_stream(part).items() if labelled else ():
+                # Some channels may never be labelled. Of two labels for one time, one stands.
+                if marked := [run_edges(own[0], own[-1]) for own in channels.values() if own[-1].any()]:
+                    rows = np.concatenate(marked)
+                    rows = rows[np.lexsort((-rows[:, 1], rows[:, 0]))]
+                    edges[stream].append(run_edges(*rows[np.diff(rows[:, 0], prepend=-math.inf) > 0].T))
+                    changes += len(edges[stream][-1]) // 2
+                elif stream in edges and (firsts := [own[0][0] for own in channels.values() if len(own[0])]):
+                    edges[stream].append(np.array([[min(firsts), 0]]))
+            if changes > MAX_LABEL_CHANGES:
+                raise FileError(
+                    f"the label changes more than {MAX_LABEL_CHANGES:,} times: check --label-column"
+                )
+        return survey, edges
+
+    def _samples(self, part: Part, notes: Notes) -> dict[str, Series]:
+        """Each stream's sensors, without gaps in the values or repeats in the times."""
+        streams = defaultdict[str, Series](dict)
+        for number, (all_times, *columns) in part.items():
+            stream, sensors = self._channels[number]
+            if unset := int(all_times.searchsorted(self._first_set)):
+                shown = f"{np.datetime64(int(all_times[0]), 's')}"
+                notes.leave_out("rows dated before the clock was set", unset, shown)
+            repeats = bool((all_times[1:] == all_times[:-1]).any())
+            for sensor, column in zip(sensors, columns, strict=False):
+                times, values = _present(
+                    all_times[unset:], self._readings.clean(sensor, column[unset:], notes)
+                )
+                if repeats and len(times):
+                    times, values = _without_repeats(sensor, times, values, notes)
+                if len(times):
+                    state = self._readings.states.get(sensor)
+                    streams[stream][sensor] = (
+                        times,
+                        np.array(state.decode(values), object) if state else values,
+                    )
+        return dict(sorted(streams.items()))
 
 
 @contextmanager
@@ -74,38 +186,36 @@ def open_recording(
 ) -> Iterator[Recording]:
     """Read everything before anything is used, so that a fault on the last row is found first.
 
-    Rows past `memory_bytes` wait in a scratch file. They come back stream by stream, or else `by_time`.
+    Rows past `memory_bytes` wait in scratch files. They come back stream by stream, or else `by_time`.
     """
     options, notes = options or Options(), Notes()
     with closing(Spool(memory_bytes)) as spool:
         with _naming(path):
-            table = open_table(path, options)
+            table = open_table(path, options, notes)
             if table.head.is_empty():
                 raise FileError("the file has no rows of data")
-            layout = infer_layout(table.head, _for_samples(options, labels, table.first_row is None))
-            clocks = (joined(frame, layout.time) for frame in table.frames())
-            time = infer_format(joined(table.head, layout.time), clocks, options)
-            _describe(table.description, layout, time, labels, notes)
+            # Some flags are meant for the label file, and line protocol has already applied others.
+            own = replace(options, label_column=None) if labels else options
+            own = own if table.aliases is None else replace(own, stream_column=(), sensor_column=None)
+            table = table if options.time_column else stacked(table)
+            layout = infer_layout(table, own)
+            if labels and layout.label:
+                layout.unused, layout.label = [*layout.unused, layout.label], None
         with _naming(labels):
             # A first reading, so that a fault in the short file is found before the long one is read.
-            named = read_labels(labels, options, time, (), Notes()).streams if labels else set()
+            named = (
+                read_labels(labels, path, options, layout.format, (), Notes()).streams if labels else set()
+            )
         with _naming(path):
             stream = options.stream or (min(named) if len(named) == 1 else default_stream)
-            reader = BlockReader(table, layout, time, stream, options, notes)
-            for block in reader.read(lambda done: progress("Reading", done)):
-                spool.add(block)
-            progress("Sorting", 0.0)
-            ranks = np.unique([channel.stream for channel in reader.channels], return_inverse=True)[1]
-            spool.sort(ranks * (not by_time))
-            recording = Recording(notes, spool, list(reader.channels), reader.units)
-            column = _survey(recording, layout, options, progress)
-            slowest = max(recording.periods.values())
-            recording.episodes = column.episodes(list(reader.labels), min(recording.periods.values()), notes)
+            recording = Recording(table, layout, stream, options, notes, spool, progress, by_time)
         if labels:
             with _naming(labels):
-                label_file = read_labels(labels, options, time, recording.streams, notes)
-                zone_known = options.time_zone is not None or label_file.time.local == time.local
-                recording.episodes = label_file.episodes(recording.streams, slowest, zone_known, notes)
+                found = read_labels(labels, path, options, layout.format, recording.streams, notes)
+                zone_known = options.time_zone is not None or found.time.local == layout.format.local
+                recording.episodes = found.episodes(
+                    recording.streams, recording.periods[-1], zone_known, notes
+                )
         yield recording
 
 
@@ -113,86 +223,52 @@ def open_recording(
 def _naming(path: Path | None) -> Iterator[None]:
     try:
         yield
-    except (FileError, pl.exceptions.PolarsError) as error:
+    except (FileError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise FileError(f"{path}: {str(error).partition(chr(10))[0]}") from error
 
 
-def _for_samples(options: Options, labels: Path | None, mapped: bool) -> Options:
-    """Leave out the flags that are meant for the label file, or that line protocol has already applied."""
-    options = replace(options, label_column=None) if labels else options
-    return replace(options, stream_column=(), sensor_column=None) if mapped else options
-
-
-def _describe(kind: str, layout: Layout, time: TimeFormat, labels: Path | None, notes: Notes) -> None:
-    if labels and layout.label:
-        layout.unused.append(layout.label)
-        layout.label = None
-    notes.say(kind + ("; decimal commas" if layout.mark == "," else ""))
-    notes.say(str(layout))
-    notes.say(f"time in {listing(layout.time)}: {time}")
-    if layout.label:
-        notes.say(f"labels in {layout.label!r} (--label-column)")
-    if layout.unused:
-        notes.say(f"not used: {listing(layout.unused, 30)} (--stream-column, --value-column, --label-column)")
-
-
-def _survey(recording: Recording, layout: Layout, options: Options, progress: Progress) -> LabelColumn:
-    survey, column, notes, rows = Survey(not options.missing), LabelColumn(), recording.notes, 0
-    for part in recording.spool.parts():
-        for stream, samples in _samples(part, recording.channels, notes).items():
-            survey.add(stream, samples)
-        labelled: dict[str, list[tuple[Floats, Floats]]] = {}
-        for channel, columns in part:
-            rows += len(columns[0])
-            labelled.setdefault(recording.channels[channel].stream, []).append((columns[0], columns[-1]))
-        for stream, channels in labelled.items() if layout.label else ():
-            column.add(stream, channels)
-        progress("Sorting", rows / max(1, recording.spool.rows))
-    total = sum(survey.counts.values())
+def _check(total: int, layout: Layout, options: Options, notes: Notes) -> None:
     if not total:
         reasons = [case.describe(reason) for reason, case in notes.left_out.items()]
-        raise FileError(f"no row holds a sample: {'; '.join(reasons)}")
+        raise FileError(f"no row holds a sample: {'; '.join(reasons) or 'check --value-column'}")
     conflicts = notes.left_out.get(_CONFLICTS)
     if conflicts and conflicts.count > _MOST_CONFLICTS * total and not options.keep_first:
         raise FileError(
             f"{conflicts.count:,} {_CONFLICTS}, such as {conflicts.example}. If the rows are of several "
             "devices or sensors, pass --stream-column or --sensor-column; if the times are too coarse, "
-            "pass --time-column, or --keep-first to use the first of each"
+            "pass --time-column, --rate with the rows a second, or --keep-first to use the first of each"
             + (f". The columns not used are {listing(layout.unused)}" if layout.unused else "")
         )
-    recording.periods, recording.counts = survey.periods(options.period, notes), survey.counts
-    recording.streams = dict(sorted(survey.streams.items()))
-    _remark_on_names(recording, layout)
-    return column
 
 
-def _remark_on_names(recording: Recording, layout: Layout) -> None:
+def _describe(table: Table, layout: Layout, headers: list[str], survey: Survey, notes: Notes) -> None:
+    silent = [
+        column for column, name in zip(layout.values, headers, strict=False) if name not in survey.counts
+    ]
     if not layout.sensor:
-        unread = [name for name in recording.channels[0].sensors if name not in recording.counts]
-        if silent := [name for name in unread if not names.is_blank(name)]:
-            recording.notes.say(f"no readings in {listing(silent)}")
-    for kind, spellings in (("sensors", recording.periods), ("streams", recording.streams)):
-        counts = Counter(map(names.fold, spellings))
-        if alike := [name for name in spellings if counts[names.fold(name)] > 1]:
-            recording.notes.say(f"the {kind} {listing(alike)} differ only in spelling, and are kept apart")
+        layout.unused += [name for name in silent if not names.is_blank(name)]
+        layout.values = [name for name in layout.values if name not in silent]
+    roles = "; ".join(f"{role} in {listing(columns)}" for role, columns in layout.roles().items() if columns)
+    notes.inferred[:0] = [
+        table.description + "; decimal commas" * (layout.mark == ","),
+        f"{'long' if layout.sensor else 'wide'} form: {roles}",
+        f"rows {layout.step:g} s apart (--rate)"
+        if layout.step
+        else f"time in {listing(layout.time)}: {layout.format}",
+    ]
+    if layout.unused:
+        notes.say(f"not used: {listing(layout.unused, 30)} (--stream-column, --value-column, --label-column)")
+    for kind, spellings in (("sensors", survey.counts), ("streams", survey.streams)):
+        counts = Counter(map(fold, spellings))
+        if alike := sorted(name for name in spellings if counts[fold(name)] > 1):
+            notes.say(f"the {kind} {listing(alike)} differ only in spelling, and are kept apart")
 
 
-def _samples(part: Part, channels: list[Channel], notes: Notes) -> dict[str, Samples]:
-    """Each stream's sensors, without gaps in the values or repeats in the times."""
-    streams: dict[str, Samples] = {}
-    for number, (all_times, *columns) in part:
-        stream, sensors = channels[number]
-        repeats = bool((all_times[1:] == all_times[:-1]).any())
-        for sensor, values in zip(sensors, columns, strict=False):
-            times = all_times
-            if np.isnan(values.min()):
-                present = ~np.isnan(values)
-                times, values = times[present], values[present]
-            if repeats and len(times):
-                times, values = _without_repeats(sensor, times, values, notes)
-            if len(times):
-                streams.setdefault(stream, {})[sensor] = times, values
-    return dict(sorted(streams.items()))
+def _present(times: Floats, values: Floats) -> tuple[Floats, Floats]:
+    if not np.isnan(values.min(initial=0)):
+        return times, values
+    present = ~np.isnan(values)
+    return times[present], values[present]
 
 
 def _without_repeats(sensor: str, times: Floats, values: Floats, notes: Notes) -> tuple[Floats, Floats]:

@@ -2,19 +2,20 @@
 
 import math
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
+from stream_fmm.classes import class_key
 from stream_fmm.client import Client, ClientError
-from stream_fmm.files import names
-from stream_fmm.files.episodes import Episode
+from stream_fmm.column_names import find
 from stream_fmm.files.notes import listing
 from stream_fmm.files.options import FileError
 from stream_fmm.files.recording import Progress, Recording
-from stream_fmm.files.steps import Step, steps
+from stream_fmm.frames import Range
+from stream_fmm.inputs import Label
+from stream_fmm.playing import Move, Player
 
 MEMORY_BYTES = 96 << 20
-_STEP_SAMPLES, _STEP_WINDOWS, _LABEL_WINDOWS = 50_000, 2_000, 40_000
+_STEP_SAMPLES, _STEP_WINDOWS = 50_000, 2_000
 _PACED_STEP_SECONDS = 0.25
 _LONGEST_PAUSE_PERIODS = 100  # Or one wrong year in the file would stop a paced replay for good.
 
@@ -86,17 +87,15 @@ def prepare(
         )
     if not known or window is None or hop is None:
         window, hop = recording.choose_window(window, hop)
-    unclaimed = [name for name in known if name not in recording.periods]
-    sensors = {
-        name: name if name in known else names.find(name, unclaimed) or name for name in recording.periods
-    }
-    if len(set(sensors.values())) < len(sensors):
-        sensors = {name: name for name in sensors}
-    added = {
-        name: {"period": period, "unit": recording.units.get(name)}
-        for name, period in recording.periods.items()
-        if sensors[name] not in known
-    }
+    sensors = {name: name for name in recording.sensors}
+    if known and recording.aliases:
+        from stream_fmm.lineprotocol import resolve
+
+        sensors = resolve(sensors, recording.aliases, known)
+    unclaimed = [name for name in known if name not in sensors.values()]
+    spelled = {name: own if own in known else find(own, unclaimed) or own for name, own in sensors.items()}
+    sensors = spelled if len(set(spelled.values())) == len(spelled) else sensors
+    added = {name: asdict(sensor) for name, sensor in recording.sensors.items() if sensors[name] not in known}
     if known and len(added) == len(sensors):
         raise FileError(
             f"the model {model!r} has other sensors ({listing(list(known))}): use another --model"
@@ -118,10 +117,12 @@ def replay(
     """Send flat out, or at `speed` times the recording's own pace, which needs one opened `by_time`."""
     result, labels = Replayed(), _Labels(client, target, recording)
     seconds = min(_STEP_WINDOWS * target.hop, speed * _PACED_STEP_SECONDS if speed else math.inf)
-    total, done = sum(recording.counts.values()), 0
-    longest = max(seconds, _LONGEST_PAUSE_PERIODS * max(target.window, *recording.periods.values()))
+    total, done = recording.counts.total(), 0
+    longest = max(seconds, _LONGEST_PAUSE_PERIODS * max(target.window, *recording.periods))
     due, previous = time.monotonic(), -math.inf
-    for step in steps(recording, target.window, _STEP_SAMPLES, seconds, by_time=bool(speed)):
+    lasts = {stream: span.last for stream, span in recording.streams.items()}
+    player = Player(recording.sensors, target.window, recording.episodes, lasts, seconds, _STEP_SAMPLES)
+    for step in player.moves(recording.parts(), by_time=bool(speed)):
         if speed and result.accepted:
             due += min(step.until - previous, longest) / speed
             time.sleep(max(0.0, due - time.monotonic()))
@@ -129,16 +130,18 @@ def replay(
             due = time.monotonic()
         previous = step.until
         _send(client, target, step, recording, result)
-        for episode in step.ended:
+        for episode in step.labels:
             labels.send(step.stream, episode, result)
         done += step.size
         progress("Sending", done / total)
+    for stream in recording.streams:
+        client.pause(target.model, stream)  # The recording is over, and its device is not offline.
     return result
 
 
-def _send(client: Client, target: Target, step: Step, recording: Recording, result: Replayed) -> None:
+def _send(client: Client, target: Target, step: Move, recording: Recording, result: Replayed) -> None:
     columns = {target.sensors[name]: column for name, column in step.samples.items()}
-    reply = client.send(target.model, step.stream, columns, step.until)
+    reply = client.send(target.model, step.stream, columns, step.until if step.until > -math.inf else None)
     result.accepted += reply["accepted"]
     result.duplicates += reply["duplicates"]
     result.late += reply["late"]
@@ -153,9 +156,9 @@ class _Labels:
 
     def __init__(self, client: Client, target: Target, recording: Recording) -> None:
         self._client, self._target, self._recording = client, target, recording
-        self._present: dict[str, set[tuple[int, int, object]]] = {}
+        self._present: dict[str, set[tuple[int, int, str]]] = {}
 
-    def send(self, stream: str, episode: Episode, result: Replayed) -> None:
+    def send(self, stream: str, episode: Range, result: Replayed) -> None:
         client, model = self._client, self._target.model
         if stream not in self._present:
             self._present[stream] = {
@@ -163,24 +166,13 @@ class _Labels:
                 for label in client.labels(model, stream)
                 if label["end"] is not None
             }
-        for start, end in self._ranges(stream, episode):
-            if _identity(start, end, episode.label) in self._present[stream]:
-                result.labels_present += 1
-            else:
-                result.windows_learned += client.label(model, stream, start, end, episode.label)["windows"]
-                result.labels_sent += 1
-
-    def _ranges(self, stream: str, episode: Episode) -> Iterator[tuple[float, float]]:
-        """A very long episode goes in parts that the server can take. They overlap, to lose no window."""
-        start, stride = episode.start, _LABEL_WINDOWS * self._target.hop
-        span = self._recording.streams[stream]
-        # Each window holds a sample, so few samples make few windows however long the episode is.
-        dense = span.samples * (self._target.window / self._target.hop + 1) > _LABEL_WINDOWS
-        while dense and (cut := max(start, span.first) + stride) + stride < min(episode.end, span.last):
-            yield start, min(cut + self._target.window, episode.end)
-            start = cut
-        yield start, episode.end
+        assert episode.end is not None
+        if _identity(episode.start, episode.end, episode.label) in self._present[stream]:
+            result.labels_present += 1
+        else:
+            result.windows_learned += client.label(model, stream, *episode[:3])["windows"]
+            result.labels_sent += 1
 
 
-def _identity(start: float, end: float, label: object) -> tuple[int, int, object]:
-    return round(start * 1e6), round(end * 1e6), label
+def _identity(start: float, end: float, label: Label) -> tuple[int, int, str]:
+    return round(start * 1e6), round(end * 1e6), class_key(label)

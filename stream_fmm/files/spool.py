@@ -1,133 +1,90 @@
-"""Sorting any number of rows in bounded memory.
+"""Any number of rows in time order, in bounded memory.
 
-Blocks stay in memory up to a budget. Past it they go to a scratch file, where each is sorted into parts whose
-bounds come from a random sample of the rows. A part is then read back, alone, from its piece of every block.
+Rows past the budget wait in Parquet files, from which polars fetches one stretch of time after another.
 """
 
-import tempfile
-from collections.abc import Iterator
-from typing import BinaryIO
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
-from numpy.typing import NDArray
+import polars as pl
 
-from stream_fmm.arrays import Floats, Ints
-from stream_fmm.files.blocks import Block
-from stream_fmm.files.options import FileError
+from stream_fmm.arrays import Floats
+from stream_fmm.files.clocks import Columns, in_order
 
-Part = list[tuple[int, list[Floats]]]
-"""Channels, each with its columns in time order."""
+type Part = dict[int, Columns]
 
-_SAMPLES_A_PART = 256
+_MARKS_A_PART = 1_000
 
 
 class Spool:
-    """`add` every block, `sort` once, and then read the `parts` as often as needed."""
+    """`add` each of the `batches`, once it is in order, and then read the `parts` as often as needed."""
 
     def __init__(self, budget_bytes: int) -> None:
-        self.rows = 0
-        self._budget = budget_bytes
-        self._width = 0
-        self._blocks: list[Block] = []
-        self._whole: Part = []
-        self._file: BinaryIO | None = None
-        self._heights: list[int] = []
-        self._sample: list[Floats] = []
-        self._bounds = np.empty((0, 0), np.int64)  # For each block, the rows at which its parts start.
-        self._random = np.random.default_rng(0)
-
-    def close(self) -> None:
-        if self._file:
-            self._file.close()
-
-    def add(self, block: Block) -> None:
-        self.rows += len(block.channels)
-        self._width = 1 + len(block.columns)
-        self._blocks.append(block)
-        while self._blocks and self.rows > 2 * self._part_rows:
-            self._spill(self._blocks.pop(0))
-
-    def sort(self, ranks: Ints) -> None:
-        """Order the rows by their channel's rank, and then by time."""
-        if not self._file:
-            self._whole = _group(self._blocks)
-            return
-        sample = np.sort(_keys(np.concatenate(self._sample), ranks))
-        splitters = np.unique(sample[_SAMPLES_A_PART::_SAMPLES_A_PART])
-        bounds, start = [], 0
-        for height in self._heights:
-            rows = self._read(start, start + height)
-            parts = np.searchsorted(splitters, _keys(rows, ranks), side="right")
-            if (np.diff(parts) < 0).any():
-                self._file.seek(start * self._width * 8)
-                self._file.write(rows[np.argsort(parts, kind="stable")].data)
-            bounds.append(start + np.cumsum(np.bincount(parts + 1, minlength=len(splitters) + 2)))
-            start += height
-        self._bounds, self._sample = np.array(bounds), []
-        if np.diff(self._bounds).sum(axis=0).max() > 8 * self._part_rows:
-            raise FileError("too many rows share one time: check --time-column and --stream-column")
-
-    def parts(self) -> Iterator[Part]:
-        if not self._file:
-            yield self._whole
-        for starts, ends in zip(self._bounds.T, self._bounds.T[1:], strict=False):
-            pieces = (self._read(start, end) for start, end in zip(starts, ends, strict=True) if end > start)
-            yield _group([Block(rows[:, 0].astype(np.int32), list(rows.T[1:])) for rows in pieces])
+        self._budget, self._rows = budget_bytes, 1
+        self._whole: Part = {}
+        self._folder: TemporaryDirectory[str] | None = None
+        self._files: list[Path] = []
+        self._marks: defaultdict[int, list[Floats]] = defaultdict(list)
 
     @property
-    def _part_rows(self) -> int:
-        return max(1, self._budget // (2 * 8 * self._width))
+    def size(self) -> int:
+        """About how many parts there are."""
+        return len(self._files) + 1
 
-    def _spill(self, block: Block) -> None:
-        self._file = self._file or tempfile.TemporaryFile(prefix="stream-fmm-")  # noqa: SIM115
-        rows = np.column_stack([block.channels, *block.columns])
-        self._file.write(rows.data if len(rows) else b"")
-        self._heights.append(len(rows))
-        self._sample.append(rows[self._random.random(len(rows)) < _SAMPLES_A_PART / self._part_rows, :2])
+    def close(self) -> None:
+        if self._folder:
+            self._folder.cleanup()
 
-    def _read(self, start: int, end: int) -> Floats:
-        assert self._file
-        self._file.seek(start * self._width * 8)
-        return np.frombuffer(self._file.read((end - start) * self._width * 8)).reshape(-1, self._width)
+    def batches(self, frames: Iterable[pl.DataFrame]) -> Iterator[Part]:
+        """As many rows as fit, by channel. Rows that share the last time stay together."""
+        held: list[pl.DataFrame] = []
+        for frame in frames:
+            held.append(frame)
+            self._rows = max(1, self._budget // (24 * frame.width))
+            if sum(map(len, held)) > self._rows:
+                self._folder = self._folder or TemporaryDirectory(prefix="stream-fmm-")
+                rows = pl.concat(held)
+                tail = int((rows["time"].tail(len(rows) // 2) == rows["time"][-1]).sum())
+                held = [rows.tail(tail).rechunk()]
+                yield _by_channel(rows.head(len(rows) - tail))
+        if sum(map(len, held)):
+            yield _by_channel(pl.concat(held))
+
+    def add(self, part: Part) -> None:
+        if not self._folder:
+            self._whole = part
+            return
+        self._files.append(Path(self._folder.name, f"{len(self._files)}.parquet"))
+        channels = np.repeat(np.array(list(part), np.int32), [len(own[0]) for own in part.values()])
+        columns = [np.concatenate(own) for own in zip(*part.values(), strict=True)]
+        rows = pl.DataFrame({"channel": channels} | {str(n): column for n, column in enumerate(columns)})
+        rows.write_parquet(self._files[-1], compression="uncompressed", row_group_size=8192)
+        for number, (times, *_) in part.items():
+            self._marks[number].append(times[:: max(1, self._rows // _MARKS_A_PART)].copy())
+
+    def parts(self, groups: Iterable[list[int]]) -> Iterator[Part]:
+        """One group of channels after another, each in time order. Small groups share a part."""
+        if not self._folder:
+            yield self._whole
+            return
+        most, channels, marks = min(self._rows, _MARKS_A_PART), list[int](), list[float]()
+        for group in [*groups, None]:
+            own = [time for number in group or () for times in self._marks[number] for time in times.tolist()]
+            if channels and (group is None or len(marks) + len(own) > most):
+                for low, high in pairwise([-math.inf, *np.unique(np.sort(marks)[most::most]), math.inf]):
+                    wanted = pl.col("channel").is_in(channels) & pl.col("0").is_between(low, high, "left")
+                    rows = pl.scan_parquet(self._files, glob=False).filter(wanted).collect()
+                    yield {number: in_order(columns) for number, columns in _by_channel(rows).items()}
+                channels, marks = [], []
+            channels += group or ()
+            marks += own
 
 
-def _keys(rows: Floats, ranks: Ints) -> np.ndarray:
-    # numpy orders complex numbers by their real part first, which makes them a key of two columns.
-    return np.asarray(ranks[rows[:, 0].astype(np.int64)] + 1j * rows[:, 1])
-
-
-def _places(channels: NDArray[np.int32], counts: Ints, cursors: Ints) -> Ints | slice:
-    """Where each of a block's rows goes, given each channel's count in it and its next free place."""
-    if np.count_nonzero(counts) == 1:
-        return slice(cursors[channels[0]], cursors[channels[0]] + len(channels))
-    order = np.argsort(channels.astype(np.int16) if len(counts) < 2**15 else channels, kind="stable")
-    places = np.empty(len(order), np.int64)
-    places[order] = np.arange(len(order)) + np.repeat(cursors - (np.cumsum(counts) - counts), counts)
-    return places
-
-
-def _group(blocks: list[Block]) -> Part:
-    """A counting sort by channel, which empties `blocks` as it goes, and then a sort by time if needed."""
-    if not blocks:
-        return []
-    size = 1 + max(int(block.channels.max(initial=0)) for block in blocks)
-    counts = [np.bincount(block.channels, minlength=size) for block in blocks]
-    totals = np.sum(counts, axis=0)
-    starts = np.cumsum(totals) - totals
-    columns = [np.empty(totals.sum()) for _ in blocks[0].columns]
-    cursors = starts.copy()
-    for count in counts:
-        block = blocks.pop(0)
-        places = _places(block.channels, count, cursors)
-        for column, source in zip(columns, block.columns, strict=True):
-            column[places] = source
-        cursors += count
-    part = []
-    for channel in np.flatnonzero(totals).tolist():
-        own = [column[starts[channel] : cursors[channel]] for column in columns]
-        if (own[0][1:] < own[0][:-1]).any():
-            order = np.argsort(own[0], kind="stable")
-            for column in own:
-                column[:] = column[order]
-        part.append((channel, own))
-    return part
+def _by_channel(rows: pl.DataFrame) -> Part:
+    parts = rows.partition_by("channel", include_key=False, as_dict=True)
+    return {number: [column.to_numpy() for column in parts.pop((number,))] for (number,) in sorted(parts)}

@@ -1,18 +1,15 @@
 """Results as plain data, which `--json` prints, and as sections, which the terminal and the report show."""
 
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from stream_fmm.files.cells.times import show_time
 from stream_fmm.files.notes import LeftOut, listing
 from stream_fmm.files.recording import Recording
 
-if TYPE_CHECKING:
-    from stream_fmm.files.evaluate import Evaluation
-
 Summary = dict[str, Any]
 
-_RULES_A_CLASS, _MOST_ROWS = 2, 60
+_MOST_ROWS = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,34 +23,17 @@ class Section:
 
 
 def summarize_recording(recording: Recording) -> Summary:
+    sensors = {}
+    for name, sensor in recording.sensors.items():
+        low, high = recording.limits.get(name, (None, None))
+        sensors[name] = asdict(sensor) | {"samples": recording.counts[name], "low": low, "high": high}
     return {
         "inferred": list(recording.notes.inferred),
-        "samples": sum(recording.counts.values()),
-        "sensors": {
-            name: {"period": period, "unit": recording.units.get(name), "samples": recording.counts[name]}
-            for name, period in recording.periods.items()
-        },
+        "samples": recording.counts.total(),
+        "sensors": sensors,
         "streams": {name: asdict(span) for name, span in recording.streams.items()},
         "episodes": sum(map(len, recording.episodes.values())),
         "left_out": [{"reason": reason, **asdict(case)} for reason, case in recording.notes.left_out.items()],
-    }
-
-
-def summarize_evaluation(evaluation: Evaluation) -> Summary:
-    model = evaluation.model
-    rules = sorted(model.rules(), key=lambda rule: -rule["support"])
-    labels = sorted(evaluation.taught)
-    return {
-        "window": model.window,
-        "hop": model.hop,
-        "windows": evaluation.windows,
-        "learned": {label: evaluation.taught[label] for label in labels},
-        "episodes_without_windows": evaluation.episodes_without_windows,
-        **evaluation.scores.report(),
-        "rule_count": len(rules),
-        "rules": [
-            rule for label in labels for rule in [r for r in rules if r["label"] == label][:_RULES_A_CLASS]
-        ],
     }
 
 
@@ -67,10 +47,15 @@ def recording_sections(summary: Summary) -> list[Section]:
     ]
     if summary["episodes"]:
         lines.append(_count(summary["episodes"], "labelled episode"))
-    rows = [[name, f"{s['period']:g} s", s["unit"] or "", s["samples"]] for name, s in sensors.items()]
-    if len(rows) > _MOST_ROWS:
-        rows[_MOST_ROWS:] = [[f"and {len(rows) - _MOST_ROWS:,} more (--json)", "", "", ""]]
-    table = [["Sensor", "Period", "Unit", "Samples"], *rows]
+    rows = []
+    for name, own in sensors.items():
+        values = (
+            ", ".join(own["states"]) if own["low"] is None else f"{own['low']:.10g} to {own['high']:.10g}"
+        )
+        rows.append(
+            [name, own["kind"], _shown(own["period"], "{:g} s"), own["unit"] or "", values, own["samples"]]
+        )
+    table = _table(["Sensor", "Kind", "Period", "Unit", "Values", "Samples"], rows)
     return [Section("Inferred", summary["inferred"]), Section("Read", lines, table)]
 
 
@@ -80,14 +65,9 @@ def left_out_sections(summary: Summary) -> list[Section]:
 
 
 def evaluation_sections(summary: Summary) -> list[Section]:
-    scores = {score["label"]: score for score in summary["classes"]}
-    recall: list[list[str | int]] = [["Class", "Windows learned", "Windows scored", "Recall"]]
-    for label, learned in summary["learned"].items():
-        score = scores.get(label)
-        recall.append(
-            [label, learned, score["count"] if score else 0, f"{score['recall']:.3f}" if score else "–"]
-        )
-    sections = [Section("Recall per class", _verdict(summary), recall if summary["learned"] else [])]
+    sections = [_scores(summary)] if summary["learned"] else []
+    if summary["unusual"] or not summary["learned"]:
+        sections.append(_unusual(summary))
     if labels := summary["confusion_matrix"]["labels"]:
         rows = [
             [label, *row] for label, row in zip(labels, summary["confusion_matrix"]["counts"], strict=True)
@@ -101,23 +81,81 @@ def evaluation_sections(summary: Summary) -> list[Section]:
     return sections
 
 
-def _verdict(summary: Summary) -> list[str]:
-    lines = []
-    if summary["scored"]:
+def _scores(summary: Summary) -> Section:
+    lines = [*filter(None, [summary["headline"]]), *summary["notes"]]
+    if summary["false_alarms"] is not None:
         lines.append(
-            f"balanced accuracy {summary['balanced_accuracy']:.3f}, accuracy {summary['accuracy']:.3f}, "
-            f"over {summary['scored']:,} windows, each predicted before its episode was labelled"
+            f"false alarms: {summary['false_alarms']:.1%} of {_count(summary['healthy_windows'], 'healthy window')}, "
+            f"or {_shown(summary['false_alarms_per_day'], '{:,.1f}')} alarms a day on one device"
         )
-    if unscored := [label for label in summary["learned"] if label not in summary["recall"]]:
+    elif summary["balanced_accuracy"] is not None:
+        lines.append(f"as a plain classifier: mean recall {summary['balanced_accuracy']:.3f}")
+    if not any(own["healthy"] for own in summary["classes"]):
+        lines.append("if a class means healthy running, name it with --normal")
+    if summary["episodes"]:
+        delay = f", after a median of {summary['delay']:g} s" if summary["episodes_found"] else ""
         lines.append(
-            f"not scored: {listing(unscored)}; a class's first episode only teaches, so it needs a second"
+            f"episodes of faults found: {summary['episodes_found']:,} of {summary['episodes']:,}{delay}"
         )
     if short := summary["episodes_without_windows"]:
         lines.append(
-            f"no whole window of {summary['window']:g} s with a sample fits in {short:,} of the "
-            f"{summary['episodes']:,} episodes: a shorter --window or --hop may use them"
+            f"no whole window fits in {_count(short, 'episode')}: a shorter --window or --hop may use them"
         )
-    return lines
+    lines.append("each window was answered before its episode was labelled, so recall needs a second episode")
+    scores, rows = {own["label"]: own for own in summary["classes"]}, []
+    for label, learned in summary["learned"].items():
+        own = scores.get(label, {})
+        fault = own.get("episodes") and not own["healthy"]
+        shares = [_shown(own.get(name), "{:.3f}") for name in ("recall", "precision", "flagged")]
+        found = (
+            [f"{own['episodes_found']} of {own['episodes']}", _shown(own["delay"], "{:g} s")]
+            if fault
+            else ["", ""]
+        )
+        rows.append([label, learned, own.get("count", 0), *shares, *found])
+    header: list[Any] = [
+        "Class",
+        "Learned",
+        "Scored",
+        "Recall",
+        "Precision",
+        "Flagged",
+        "Episodes found",
+        "Delay",
+    ]
+    return Section("Scores", lines, [header, *rows])
+
+
+def _unusual(summary: Summary) -> Section:
+    lines = [
+        f"{_count(len(summary['unusual']), 'alarm')} in unlabelled time, of {_count(summary['windows'], 'window')}"
+    ]
+    if learning := summary["still_learning"]:
+        lines.append(
+            f"too short to learn a baseline, and so not judged: {listing(learning)}; try a shorter --window"
+        )
+    rows = [
+        [
+            own["stream"],
+            show_time(own["start"]),
+            show_time(own["end"]),
+            _shown(own["anomaly"], "{:.1f}"),
+            own["text"],
+        ]
+        for own in sorted(summary["unusual"], key=lambda own: -(own["anomaly"] or 0))
+    ]
+    return Section("Unusual stretches", lines, _table(["Stream", "From", "To", "Anomaly", "What"], rows))
+
+
+def _table(header: list[str | int], rows: list[list[Any]]) -> list[list[str | int]]:
+    more = [[f"and {len(rows) - _MOST_ROWS:,} more (--json)", *[""] * (len(header) - 1)]] * (
+        len(rows) > _MOST_ROWS
+    )
+    return [header, *rows[:_MOST_ROWS], *more] if rows else []
+
+
+def _shown(number: float | None, form: str) -> str:
+    return "–" if number is None else form.format(number)
 
 
 def _count(number: int, noun: str) -> str:

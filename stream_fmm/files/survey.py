@@ -1,34 +1,24 @@
-"""One look at all of the sorted samples: each sensor's period, and signs that the file was misread."""
+"""One look at all of the sorted samples: their sensors, their extent and the runs of any label column."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import cast
 
 import numpy as np
 
 from stream_fmm.arrays import Floats
-from stream_fmm.files import names
+from stream_fmm.classes import fold
 from stream_fmm.files.notes import Notes, listing
-from stream_fmm.files.options import FileError
+from stream_fmm.files.options import FileError, Options, require
+from stream_fmm.history import Series
+from stream_fmm.sensors import KIND_REASONS, Kind, Sensor, agreed, infer_sensors
 
-Samples = dict[str, tuple[Floats, Floats]]
-"""Each sensor's times, strictly rising, and its values."""
-
-_NINES = [999, 999.9, 999.99, 9999, 9999.9, 99999, 999999]
-_SENTINELS = np.array(
-    [*_NINES, *np.negative(_NINES), -99, -99.9, -99.99, -200, -999.25, -32767, -32768, 32767, 65535],
-    np.float32,
-)
-_GAPS_MEASURED = 2001
 _ROUND_SECONDS = [digit * 10.0**power for power in range(-6, 1) for digit in (1, 2, 5)]
-_ROUND_SECONDS += [
-    10,
-    20,
-    30,
-    *(60 * m for m in (1, 2, 5, 10, 15, 30)),
-    *(3600 * h for h in (1, 2, 6, 12, 24)),
-]
+_ROUND_SECONDS += [10, 20, 30, 60, 120, 300, 600, 900, 1800, *(3600 * hours for hours in (1, 2, 6, 12, 24))]
 _USUAL_SAMPLES, _MOST_SAMPLES, _WINDOWS_AN_EPISODE = 10, 100, 4
+_STREAMS_JUDGED = 15
 
 
 @dataclass(slots=True)
@@ -44,37 +34,56 @@ class Span:
 class Survey:
     """Pass it every stream's samples, in any number of pieces."""
 
-    watch_sentinels: bool
-    streams: dict[str, Span] = field(default_factory=dict)
-    counts: dict[str, int] = field(default_factory=dict)
-    _gaps: dict[str, list[tuple[float, float, int]]] = field(default_factory=dict)
+    units: Mapping[str, str]
+    streams: defaultdict[str, Span] = field(default_factory=lambda: defaultdict(Span))
+    counts: Counter[str] = field(default_factory=Counter)
+    limits: dict[str, tuple[float, float]] = field(default_factory=dict)
+    _judged: Counter[str] = field(default_factory=Counter)
+    _opinions: list[dict[str, Sensor]] = field(default_factory=list)
 
-    def add(self, stream: str, samples: Samples) -> None:
-        span = self.streams.setdefault(stream, Span())
+    def add(self, stream: str, samples: Series) -> None:
+        span = self.streams[stream]
         for sensor, (times, values) in samples.items():
             span.first, span.last = min(span.first, float(times[0])), max(span.last, float(times[-1]))
             span.samples += len(times)
-            self.counts[sensor] = self.counts.get(sensor, 0) + len(times)
-            if len(times) > 1:
-                self._gaps.setdefault(sensor, []).append((*_usual_gap(times), len(times) - 1))
-            if self.watch_sentinels:
-                _refuse_sentinel(sensor, values)
+            self.counts[sensor] += len(times)
+            if values.dtype != object:
+                low, high = self.limits.get(sensor, (math.inf, -math.inf))
+                self.limits[sensor] = min(low, float(values.min())), max(high, float(values.max()))
+        if any(self._judged[sensor] < _STREAMS_JUDGED for sensor in samples):
+            self._judged.update(samples.keys())
+            self._opinions.append(infer_sensors(samples, self.units))
 
-    def periods(self, given: Mapping[str, float], notes: Notes) -> dict[str, float]:
-        """Each sensor's median gap, as the roundest number within its jitter."""
-        sensors = sorted(self.counts, key=lambda name: (names.fold(name), name))
-        periods = {sensor: _round_period(*_weighted_median(gaps)) for sensor, gaps in self._gaps.items()}
-        periods |= {names.require(name, sensors, "--period"): period for name, period in given.items()}
-        if not periods:
+    def sensors(self, states: Mapping[str, Sensor], options: Options, notes: Notes) -> dict[str, Sensor]:
+        found = agreed(self._opinions) | {name: own for name, own in states.items() if name in self.counts}
+        order = sorted(found, key=lambda name: (fold(name), name))
+        periods = {require(name, order, "--period"): period for name, period in options.period.items()}
+        kinds = {require(name, order, "--kind"): cast(Kind, kind) for name, kind in options.kind.items()}
+        if len(found) == self.counts.total() and not periods:
             raise FileError(
                 "no sensor has two samples, so no period can be inferred: pass --period SENSOR=SECONDS"
             )
-        if lone := [sensor for sensor in sensors if sensor not in periods]:
-            notes.say(
-                f"no stream has two samples of {listing(lone)}, so the slowest period is assumed (--period)"
-            )
-        slowest = max(periods.values())
-        return {sensor: periods.get(sensor, slowest) for sensor in sensors}
+        for name in periods.keys() | kinds.keys():
+            own = found[name]
+            kind = kinds.get(name, "level" if own.kind == "held" else own.kind)
+            if name in states and kind != "state":
+                raise FileError(f"{name!r} holds text, so its kind can only be state")
+            if not (period := periods.get(name, own.period)) and kind not in ("held", "state"):
+                raise FileError(f"{name!r} shows no steady period, which a {kind} needs: pass --period too")
+            found[name] = replace(own, period=period, kind=kind, states=own.states * (kind == "state"))
+        for kind, reason in KIND_REASONS.items():
+            if kind != "level" and (
+                own_names := [n for n in order if found[n].kind == kind and n not in kinds]
+            ):
+                notes.say(f"of kind {kind} (--kind): {listing(own_names)}; {reason}")
+        return {name: found[name] for name in order}
+
+
+def run_edges(times: Floats, marks: Floats) -> Floats:
+    """Only the first and last row of each run of a label, as two columns."""
+    changes = np.flatnonzero(marks[1:] != marks[:-1])
+    rows = np.unique(np.concatenate([[0], changes, changes + 1, [len(times) - 1]]))
+    return np.column_stack([times[rows], marks[rows]])
 
 
 def default_window(periods: Sequence[float], episode_seconds: float | None) -> tuple[float, str]:
@@ -93,36 +102,3 @@ def default_window(periods: Sequence[float], episode_seconds: float | None) -> t
     if window < 2 * slowest:
         return slowest, "the slowest period"
     return round(window, 6), f"about {window / fastest:.0f} samples; the slowest period would hold only one"
-
-
-def _usual_gap(times: Floats) -> tuple[float, float]:
-    """The median gap and its jitter, from evenly spread gaps. Jitter is 0 if a quarter of them are equal."""
-    at = np.linspace(0, len(times) - 2, min(len(times) - 1, _GAPS_MEASURED)).astype(np.int64)
-    gaps = np.sort(times[at + 1] - times[at])
-    gap = float(gaps[(len(gaps) - 1) // 2])
-    return gap, float(np.sort(np.abs(gaps - gap))[len(gaps) // 4])
-
-
-def _weighted_median(gaps: list[tuple[float, float, int]]) -> tuple[float, float]:
-    gaps = sorted(gaps)
-    weights = np.cumsum([weight for _, _, weight in gaps])
-    return gaps[int(np.searchsorted(weights, weights[-1] / 2))][:2]
-
-
-def _round_period(gap: float, jitter: float) -> float:
-    tolerance = max(5e-7, 2e-4 * gap, min(jitter, 0.01 * gap))
-    rounded = (float(f"{gap:.{digits}g}") for digits in range(1, 18))
-    return max(1e-6, next(period for period in rounded if abs(period - gap) <= tolerance))
-
-
-def _refuse_sentinel(sensor: str, values: Floats) -> None:
-    """Stop at a customary code for `no reading` that lies far outside all of the sensor's other values."""
-    for extreme in (values.min(), values.max()):
-        if abs(extreme) < 1e7 and np.float32(extreme) in _SENTINELS:
-            others = values[values != extreme]
-            if len(np.unique(others[:1000])) > 2 and np.abs(others - extreme).min() > np.ptp(others):
-                raise FileError(
-                    f"{sensor!r} reads exactly {extreme:g} in {len(values) - len(others):,} rows, far from "
-                    f"its other values ({others.min():g} to {others.max():g}). If that means `no reading`, "
-                    f"pass --missing={extreme:g}; if it is real, pass --missing=none"
-                )

@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from stream_fmm import Model
 from stream_fmm.client import Client
 from stream_fmm.files.options import FileError
 from tests.cli.running import invoke
@@ -57,7 +58,7 @@ def test_the_text_the_report_and_the_saved_model(tmp_path, url, model):
     samples, labels = write_plant(tmp_path, labels=("normal", "<script>[red]"))
     report, saved = tmp_path / "out.html", tmp_path / "model"
     text = invoke("evaluate", samples, "--labels", labels, "--report", report, "--save", saved)
-    for part in ("Inferred", "0.1 s", "Recall per class", "Confusion matrix", "Main rules"):
+    for part in ("Inferred", "0.1 s", "Precision", "alarms a day", "Confusion matrix", "Main rules"):
         assert part in text
         assert part in report.read_text("utf-8")
     assert "<script>[red]" in text
@@ -71,7 +72,30 @@ def test_the_text_the_report_and_the_saved_model(tmp_path, url, model):
 
 def test_nothing_to_learn_is_an_error_that_names_the_fix(tmp_path):
     samples, labels = write_plant(tmp_path)
-    with pytest.raises(FileError, match="--labels"):
-        invoke("evaluate", samples)
     with pytest.raises(FileError, match="shorten --window"):
         invoke("evaluate", samples, "--labels", labels, "--window", 60)
+
+
+def test_without_healthy_time_there_is_no_headline_until_a_class_is_named_normal(tmp_path):
+    samples, labels = write_plant(tmp_path, labels=("quiet", "leak"))
+    result = invoke("evaluate", samples, "--labels", labels, "--json")
+    assert (result["headline"], result["false_alarms"]) == (None, None)
+    assert "--normal" in invoke("evaluate", samples, "--labels", labels)
+    flags = ["--normal", "Quiet", "--false-alarms", 0.01, "--save", tmp_path / "model"]
+    result = invoke("evaluate", samples, "--labels", labels, "--json", *flags)
+    assert "false alarms" in result["headline"]
+    assert (result["healthy_windows"], result["episodes_found"]) == (60, 4)
+    assert Model.load(tmp_path / "model").false_alarms == 0.01
+
+
+def test_without_labels_the_unusual_stretches_are_listed(tmp_path):
+    times = np.arange(8000)
+    flow, heat = np.random.default_rng(0).normal(10, 1, (2, len(times)))
+    flow[6000:6500] += 10
+    samples = write(tmp_path / "a.parquet", pl.DataFrame({"time": times, "flow": flow, "heat": heat}))
+    result = invoke("evaluate", samples, "--json")
+    [stretch] = result["unusual"]
+    assert (stretch["start"], stretch["end"]) == pytest.approx((6000, 6500), abs=200)
+    assert (stretch["sensors"][0], result["headline"]) == ("flow", None)
+    assert "seen in flow" in invoke("evaluate", samples)
+    assert "too short to learn a baseline" in invoke("evaluate", samples, "--window", 2000)

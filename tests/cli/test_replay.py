@@ -1,12 +1,13 @@
 from types import SimpleNamespace
 
+import httpx
 import pytest
 
 from stream_fmm.client import Client
 from stream_fmm.files import replay
 from stream_fmm.files.options import FileError
 from tests.cli.running import invoke
-from tests.files.reading import write, write_plant
+from tests.files.reading import MARCH_13, write, write_plant
 
 
 @pytest.fixture
@@ -33,10 +34,9 @@ def state(client, model):
 def test_the_server_ends_up_as_the_evaluation_did(send, client, model, tmp_path):
     result = send()
     assert (result["accepted"], result["predictions"], result["windows_learned"]) == (1760, 160, 160)
-    assert client.model(model)["sensors"]["flow"] == {"period": 0.1, "unit": None}
-    invoke("evaluate", tmp_path / "plant.csv", "--labels", tmp_path / "log.csv", "--save", tmp_path / "saved")
-    client.import_model(f"{model} saved", (tmp_path / "saved").read_bytes())
-    assert client.rules(model) == client.rules(f"{model} saved")
+    assert client.model(model)["sensors"]["flow"]["period"] == 0.1
+    evaluated = invoke("evaluate", tmp_path / "plant.csv", "--labels", tmp_path / "log.csv", "--json")
+    assert client.metrics(model).items() <= evaluated.items()
 
 
 @pytest.mark.parametrize(("method", "calls"), [("send", 3), ("label", 2), ("label", 8)])
@@ -78,10 +78,23 @@ def test_speed_plays_the_streams_together_at_the_recordings_pace(send, monkeypat
     assert clock.now == 0
 
 
-def test_a_very_long_episode_goes_in_parts_and_loses_no_window(send, client, model, monkeypatch):
-    monkeypatch.setattr(replay, "_LABEL_WINDOWS", 5)
-    assert send("--window", 3, "--hop", 1)["labels_sent"] > 8
-    assert client.model(model)["learned"] == 8 * 18
+def test_kinds_and_states_reach_the_server(client, model, tmp_path, url):
+    rows = [f"{n},{100 + n * n},{'RUN' if n % 20 else 'STOP'}" for n in range(60)]
+    path = write(tmp_path / "a.csv", "\n".join(["time,energy (kWh),mode", *rows]))
+    assert invoke("replay", path, "--model", model, "--url", url, "--json")["accepted"] == 120
+    assert [own["kind"] for own in client.model(model)["sensors"].values()] == ["counter", "state"]
+    assert client.stream(model, "a")["sensors"]["mode"]["last_value"] == "RUN"
+
+
+@pytest.mark.parametrize("sensors", ["auto", {"flow": 1, "inlet": 1}])
+def test_line_protocol_is_named_as_when_it_is_written_live(client, model, tmp_path, url, sensors):
+    lines = ["pump,id=7,site=n flow={} {}", "inlet,id=7,site=n value={} {}"]
+    body = "".join(line.format(n % 3, MARCH_13 + n) + "\n" for n in range(30) for line in lines)
+    client.create_model(model, sensors)
+    httpx.post(f"{url}/api/v2/write", params={"bucket": model}, content=body).raise_for_status()
+    result = invoke("replay", write(tmp_path / "a.line", body), "--model", model, "--url", url, "--json")
+    assert (result["accepted"], result["duplicates"]) == (0, 60)
+    assert len(client.model(model)["sensors"]) == 2
 
 
 def test_an_existing_model_keeps_its_settings_and_spelling(send, client, model):

@@ -14,7 +14,7 @@ pytestmark = needs_data
 # Flags, streams, sensors, samples, and one sensor's period and first sample.
 EXPORTS = {
     "air_quality_semicolon_decimal_comma.csv": (
-        {"missing": ["-200"]}, 1, 13, 11_869, "CO(GT)", 3600, "2004-03-10T18:00Z", 2.6,
+        {}, 1, 13, 11_869, "CO(GT)", 3600, "2004-03-10T18:00Z", 2.6,
     ),
     "home_assistant_history.csv": (
         {}, 1, 1, 5499 - 203, "sensor.lounge_airq_co2", 3600, "2024-09-17T11:00Z", 646.5701957884849,
@@ -23,7 +23,7 @@ EXPORTS = {
         {}, 8, 2, 2996, "co", 10, "2022-11-10T11:08:12Z", 0.5151812141549683,
     ),
     "influxdb_bird_migration.line": (
-        {}, 1, 2, 1998, "lat", 21_600, "2019-01-01T04:00Z", 8.05833,
+        {"stream_column": ["id"]}, 1, 2, 1998, "migration.lat", 21_600, "2019-01-01T04:00Z", 8.05833,
     ),
     "phone_accelerometer_ns_timestamps.csv": (
         {}, 1, 3, 2997, "AccelerationZ", 0.009583, "2024-10-18T14:09:34.556450Z", 12.315857887268066,
@@ -43,7 +43,7 @@ EXPORTS = {
 @pytest.mark.parametrize("name", EXPORTS)
 def test_export(name):
     flags, streams, sensors, samples, sensor, period, time, value = EXPORTS[name]
-    for flag in flags:
+    for flag in flags.keys() - {"stream_column"}:
         with pytest.raises(FileError, match=f"--{flag.replace('_', '-')}"):
             read(DATA / "exports" / name)
     found = read(DATA / "exports" / name, **flags)
@@ -62,7 +62,7 @@ def test_recording(labels):
     with open_recording(samples, labels) as recording:
         counts = pl.scan_parquet(samples).group_by("sensor").len().collect()
         assert recording.counts == dict(counts.iter_rows())
-        seconds = sum(end - start for own in recording.episodes.values() for start, end, _ in own)
+        seconds = sum(end - start for own in recording.episodes.values() for start, end, *_ in own)
         assert seconds == pytest.approx(
             pl.read_parquet(labels).select((pl.col("end") - pl.col("start")).sum()).item()
         )

@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_fmm.files.episodes import Episode, flatten
+from stream_fmm.files.labels import episodes_of
+from stream_fmm.files.notes import Notes
 from stream_fmm.files.options import FileError
+from stream_fmm.frames import Range
 from tests.files.reading import MARCH_13
 
 SAMPLES = "time,x\n" + "".join(f"{time},1\n" for time in range(30))
@@ -84,9 +86,9 @@ def test_local_labels_beside_absolute_samples_need_a_zone_unless_only_one_fits(r
     labels = "start,end,label\n2024-03-13 15:00,2024-03-13 15:30,leak"
     with pytest.raises(FileError, match="--time-zone"):
         read(samples, labels)
-    assert read(samples, labels, time_zone="Europe/Berlin").episodes["default"][0].start == MARCH_13
+    assert read(samples, labels, time_zone="Europe/Berlin").episodes["default"][0][0] == MARCH_13
     whole = "start,end,label\n2024-03-13 14:00,2024-03-13 17:00,ok"
-    assert read(samples, whole).episodes["default"][0].start == MARCH_13
+    assert read(samples, whole).episodes["default"][0][0] == MARCH_13
 
 
 def test_labels_follow_the_samples_order_of_day_and_month(read):
@@ -98,10 +100,10 @@ def test_labels_follow_the_samples_order_of_day_and_month(read):
 @settings(derandomize=True, deadline=None, database=None)
 @given(st.lists(st.tuples(st.integers(0, 12), st.integers(0, 6), st.sampled_from("ab"))))
 def test_flattening_paints_later_ranges_over_earlier_ones(rows):
-    ranges = [Episode(start, start + length, label) for start, length, label in rows]
-    episodes = flatten(ranges)
-    painted = {time: label for start, end, label in ranges for time in range(start, end)}
-    assert [(time, label) for start, end, label in episodes for time in range(start, end)] == sorted(
-        painted.items()
-    )
+    ranges = [Range(start, start + length, label) for start, length, label in rows]
+    episodes = episodes_of({"": ranges}, Notes())[""]
+    painted = {time: label for start, end, label, *_ in ranges for time in range(start, end)}
+    assert [
+        (time, label) for start, end, label, *_ in episodes for time in range(int(start), int(end))
+    ] == sorted(painted.items())
     assert all(one.end < after.start or one.label != after.label for one, after in pairwise(episodes))

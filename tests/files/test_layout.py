@@ -53,7 +53,7 @@ def test_units_quality_and_markers_of_a_historian(read):
     content = table("tag,time,value,unit,quality", "x,{t},1,bar,Good", "x,1{t},0,bar,Bad", "$RT_OFF$,{t},0,,")
     found = read(content)
     assert (found.samples, found.units) == ({("default", "x"): [(0, 1), (1, 1)]}, {"x": "bar"})
-    assert found.left_out == {"marker rows of the logger": 2, "rows that the file marks as bad": 2}
+    assert found.left_out == {"marker rows of the logger": 2, "values that the file marks as bad": 2}
 
 
 def test_devices_that_cannot_be_told_apart_are_not_mixed(read):
@@ -68,15 +68,6 @@ def test_names_that_differ_only_in_case_are_pointed_out(read):
     assert (
         "'Flow', 'flow' differ only" in read(table("sensor,time,value", "flow,{t},1", "Flow,{t},2")).inferred
     )
-
-
-def test_a_sentinel_needs_a_decision(read):
-    content = "time,x\n0,1\n1,2\n2,-999.9\n3,4\n"
-    with pytest.raises(FileError, match=r"--missing=-999\.9"):
-        read(content)
-    assert read(content, missing=["-999.9"]).left_out == {"values given to --missing": 1}
-    assert len(read(content, missing=["none"]).samples["default", "x"]) == 4
-    assert not read("time,x\n0,100\n1,-150\n2,-200\n3,0\n").left_out
 
 
 @pytest.mark.parametrize(("period", "jitter"), [(0.01, 0), (1 / 64, 0), (60, 0.5), (21_600, 0)])

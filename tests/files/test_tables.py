@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from stream_fmm.files.options import FileError
-from stream_fmm.files.tables import parquet, text
+from stream_fmm.files.tables import text, typed
 
 CLEAN = "time,flow,heat\n0,1234.5,-0.25\n1,2.5,7\n2,3.5,8\n"
 SAMPLES = {
@@ -45,7 +45,18 @@ SAVED = {
     "two files joined": CLEAN.replace("\n2,", "\ntime,flow,heat\n2,"),
     "reversed rows": "\n".join([CLEAN.split()[0], *CLEAN.split()[:0:-1]]),
     "parquet": pl.read_csv(CLEAN.encode()),
-    "line protocol": "# note\nm flow=1234.5,heat=-0.25 0\nm flow=2.5,heat=7i 1\nm flow=3.5,heat=8u 2\n",
+    "spaces alone": "  " + CLEAN.replace(",", "   "),
+    "two tables": "time,flow\n0,1234.5\n1,2.5\n2,3.5\n\nheat,time\n-0.25,0\n7,1\n8,2\n",
+    "settings": "Axis,Time,Time\nOffset,0,0\nGain,2,2\n" + CLEAN,
+    "a list of channels": "Channel,Name,Range\n" + "1,flow,10\n" * 8 + CLEAN + "2,3.5,8\n" * 2,
+    "two rows below the header": '"TOA5","rig","CR6"\n'
+    + CLEAN.replace("heat\n", "heat\nTS,l/min,K\n,Avg,Smp\n"),
+    "values with units": "time,flow,heat\n0,1.2345 kW,-0.25°C\n1,2.5 W,7°C\n2,3.5 W,8 °C\n",
+    "json lines": pl.read_csv(CLEAN.encode()).write_ndjson(),
+    "json lines cut short": pl.read_csv(CLEAN.encode()).write_ndjson() + '{"time":3,"fl',
+    "json document": '{"name": "rig", "feeds": ' + pl.read_csv(CLEAN.encode()).write_json() + "}",
+    "line protocol": "# note\n"
+    + "".join(f"{s} value={v} {t}\n" for (_, s), own in SAMPLES.items() for t, v in own),
 }
 
 
@@ -93,14 +104,14 @@ def test_every_row_is_a_sample_or_is_counted_once(read):
     [
         ("", "empty"),
         ("time,flow\n", "no rows"),
-        ("0,1.5\n1,2.5\n", "no header"),
+        ("flow,T\n1,20\n3,22\n2,21\n", "--rate"),
         ("time,flow\n0,1,5\n1,2,5\n", "more cells"),
         ('time,flow,note\n0,1,"open\n1,2,fine\n', "quote"),
         ("time,°C\n0,1\n1,2\n".encode("cp1252"), "--encoding"),
         (b"PK\x03\x04...", "save it as CSV"),
         (b"PAR1 cut short", "samples.csv"),
         ("time;flow\n0;1,234\n1;1,235\n", "--decimal"),
-        ("time,flow\n0,1\n1,2\ntime,heat\n0,5\n", "second table"),
+        ('{"time": 0, "flow": 1', "JSON"),
         ("time,note\n0,red\n1,blue\n", "--value-column"),
         ("time,flow\n0,1\n", "--period"),
     ],
@@ -128,7 +139,7 @@ def test_what_shows_only_in_a_later_piece_is_read(read, monkeypatch):
 
 
 def test_parquet_keeps_its_types_across_pieces(read, monkeypatch):
-    monkeypatch.setattr(parquet, "PIECE_CELLS", 5)
+    monkeypatch.setattr(typed, "PIECE_CELLS", 5)
     frame = pl.DataFrame(
         {"time": [0, 1, 2], "device": ["a"] * 3, "open": [True, None, False], "x": [[1]] * 3}
     )
@@ -139,9 +150,14 @@ def test_parquet_keeps_its_types_across_pieces(read, monkeypatch):
 
 def test_line_protocol_counts_bad_lines_and_finds_its_names(read):
     found = read(
-        "heat,id=a,cell=1 value=1 10\nflow,id=a,cell=1 value=2 10\nflow,id=a,cell=2 value=3 11\nbad\nm x=1\n"
+        "heat,id=a,cell=1 value=1 10\nflow,id=a,cell=1 value=2 10\nflow,id=a,cell=2 value=3 11\nbad\nm x=1\n",
+        period={"flow": 1},
     )
-    assert found.samples == {("a", "heat.value"): [(10, 1)], ("a", "flow.value"): [(10, 2), (11, 3)]}
+    assert found.samples == {
+        ("1,a", "heat"): [(10, 1)],
+        ("1,a", "flow"): [(10, 2)],
+        ("2,a", "flow"): [(11, 3)],
+    }
     assert found.left_out == {"line protocol, bad fields": 1, "rows with no readable time": 1}
     body = "m,host=a,name=x v=1 1\nm,host=a,name=x v=2 2\n"
     assert list(read(body, stream_column=["host"], sensor_column="name").samples) == [("a", "x")]

@@ -107,13 +107,6 @@ def test_a_zone_applies_only_to_times_that_state_none(read):
         times(read, cells, time_zone="Mars")
 
 
-def test_the_hour_that_clocks_repeat_is_counted_and_not_guessed(read):
-    content = "time,x\n" + "".join(f"2024-10-27 0{hour}:30,1\n" for hour in (1, 2, 2, 3))
-    found = read(content, time_zone="Europe/Berlin")
-    assert found.periods == {"x": 3 * 3600}
-    assert [("show twice" in reason, count) for reason, count in found.left_out.items()] == [(True, 2)]
-
-
 def test_a_date_and_a_time_in_two_columns(read):
     assert times(read, ["14.00.00\t13/03/2024", "14.00.01\t13/03/2024"], "Time\tDate") == [
         MARCH_13,
@@ -121,11 +114,10 @@ def test_a_date_and_a_time_in_two_columns(read):
     ]
 
 
-def test_times_of_day_may_not_pass_midnight(read):
+def test_times_of_day_may_pass_midnight(read):
     assert times(read, ["0:00:01.5", "14:00:00"]) == [1.5, 50_400]
     assert times(read, ["00:01.5", "02:00.0"]) == [1.5, 120]
-    with pytest.raises(FileError, match="midnight"):
-        times(read, ["23:59:59", "00:00:00"])
+    assert times(read, ["23:59:59", "00:00:00"]) == [86_399, 86_400]
 
 
 @pytest.mark.parametrize("kind", [pl.Datetime("ns"), pl.Datetime("ms", "Asia/Tokyo")])

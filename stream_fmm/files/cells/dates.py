@@ -11,22 +11,55 @@ _DATE = r"""
       | (?<packed>(?:19|20)\d\d[01]\d[0-3]\d) )
 """
 _CLOCK = r"""
-    (?<hour>\d\d?) [:.h-] (?<minute>\d\d) (?: [:.-] (?<seconds>\d\d?) (?: [.,:] (?<fraction>\d+) )? )?
+    (?<hour>\d\d?) [:.h] (?<minute>\d\d?) (?: [:.] (?<seconds>\d\d?) (?: [.,:] (?<fraction>\d+) )? )?
     \s* (?<half>[ap]m)?
 """
-_ZONE = (
-    r"(?<utc>z|utc|gmt)? \s* (?: (?<sign>[-+]) (?<zone_hours>\d\d?) :? (?<zone_minutes>\d\d)? (?:\s*utc)? )?"
-)
-_MOMENT = rf"(?x)^(?:{_DATE})? (?: (?:^|[t_,\s]+) {_CLOCK} \s* {_ZONE} )?$"
-_PACKED = r"^((?:19|20)\d{6})[t_ ]?(\d\d)(\d\d)(\d\d)"
+_ZONE = r"""
+    (?<zone>[a-z]{1,5})? \s* (?: (?<sign>[-+]) (?<zone_hours>\d\d?) :? (?<zone_minutes>\d\d)? (?:\s*[a-z]{3,5})? )?
+    (?: \s* [(\[] .* [)\]] )?
+"""
+_MOMENT = rf"(?x)^(?:{_DATE})? (?: (?:^|[-t_,@\s]+) {_CLOCK} \s* {_ZONE} )?$"
+_RESPELLINGS = {
+    r"^((?:19|20)\d{6})[t_ -]?(\d\d)(\d\d)(\d\d)": "${1} ${2}:${3}:${4}",
+    r"(\d[t_ ]\d\d)-(\d\d)(?:-(\d\d))?([.,]\d+z?|z)?$": "${1}:${2}:${3}${4}",  # As in the name of a file.
+    r":$": "",
+    r"^\d\d?:\d\d\.\d+$": "0:${0}",  # A stopwatch's minutes and seconds.
+    r"^((?:[a-z]+ )?[a-z]+ +\d\d?) (\d+:.*) (\d{4})$": "${1} ${3} ${2}",  # C and Java put the year last.
+}
+# The abbreviations that stand for one offset each. CST, IST and BST do not.
+ZONE_HOURS = {
+    "z": 0,
+    "utc": 0,
+    "gmt": 0,
+    "wet": 0,
+    "west": 1,
+    "cet": 1,
+    "cest": 2,
+    "mez": 1,
+    "mesz": 2,
+    "eet": 2,
+}
+ZONE_HOURS |= {
+    "eest": 3,
+    "msk": 3,
+    "sgt": 8,
+    "hkt": 8,
+    "jst": 9,
+    "kst": 9,
+    "aest": 10,
+    "aedt": 11,
+    "nzst": 12,
+}
+ZONE_HOURS |= {"nzdt": 13, "est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 _MINUTE_WIDTH = len("2024-03-05 14:11")
 
 
 def split(cells: pl.Series) -> pl.DataFrame:
     """The parts of each cell as text, or nulls."""
-    tidy = cells.str.strip_chars().str.to_lowercase().str.replace(_PACKED, "${1} ${2}:${3}:${4}")
-    tidy = tidy.str.replace(r"^\d\d?:\d\d\.\d+$", "0:${0}")  # A stopwatch's minutes and seconds.
-    return tidy.str.extract_groups(_MOMENT).struct.unnest()
+    tidy = pl.first().str.strip_chars().str.to_lowercase().str.replace_all(r"\s+", " ")
+    for pattern, spelling in _RESPELLINGS.items():
+        tidy = tidy.str.replace(pattern, spelling)
+    return cells.to_frame().select(tidy.str.extract_groups(_MOMENT).struct.unnest())
 
 
 def has_date() -> pl.Expr:
@@ -34,7 +67,7 @@ def has_date() -> pl.Expr:
 
 
 def has_zone() -> pl.Expr:
-    return pl.col("utc").is_not_null() | pl.col("sign").is_not_null()
+    return pl.col("zone").is_in(list(ZONE_HOURS)).fill_null(False) | pl.col("sign").is_not_null()
 
 
 def needs_order() -> pl.Expr:
@@ -61,7 +94,8 @@ def to_seconds(cells: pl.Series, day_first: bool, zone: str) -> pl.Series:
     ending = sample[0].lstrip(":.0123456789")
     seconds = cells.str.slice(_MINUTE_WIDTH + 1).str.strip_suffix(ending).cast(pl.Float64, strict=False)
     starts = cells.str.slice(0, _MINUTE_WIDTH + 1).rle().struct.unnest()
-    minutes = _each_distinct(starts["value"] + ("00" + ending), day_first, zone)
+    whole = starts["value"].str.extract(r"^.*[^:\d]\d\d?:\d\d:$", 0)
+    minutes = _each_distinct(whole + ("00" + ending), day_first, zone)
     result = pl.Series(minutes.to_numpy().repeat(starts["len"].to_numpy()), nan_to_null=True) + seconds
     sound = result.is_not_null() & seconds.is_between(0, 61) & cells.str.ends_with(ending)
     others = (~sound.fill_null(False)).arg_true()
@@ -79,8 +113,8 @@ def _each_distinct(cells: pl.Series, day_first: bool, zone: str) -> pl.Series:
 
 
 def localize(moments: pl.Expr, zone: str) -> pl.Expr:
-    """Place clock readings in a zone. One that the zone's clocks skip or show twice becomes null."""
-    return moments.dt.replace_time_zone(zone, ambiguous="null", non_existent="null")
+    """Place clock readings in a zone. One that its clocks skip is null, and one shown twice is the earlier."""
+    return moments.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
 
 
 def _seconds(parts: pl.LazyFrame, day_first: bool, zone: str) -> pl.Series:
@@ -89,7 +123,9 @@ def _seconds(parts: pl.LazyFrame, day_first: bool, zone: str) -> pl.Series:
     offset = _whole("zone_hours").fill_null(0) * 3600 + _whole("zone_minutes").fill_null(0) * 60
     parts = _with_day(parts, day_first).with_columns(
         clock=pl.when(hour <= 24, minute < 60, seconds <= 60).then(hours * 3600 + minute * 60 + seconds),
-        offset=pl.when(pl.col("sign") == "-").then(-offset).otherwise(offset),
+        offset=pl.when(pl.col("sign").is_null())
+        .then(3600 * pl.col("zone").replace_strict(ZONE_HOURS, default=0))
+        .otherwise(offset * (1 - 2 * (pl.col("sign") == "-"))),
     )
     reading = pl.col("day") * 86_400 + pl.col("clock")
     whole = (

@@ -1,4 +1,4 @@
-"""Numbers as people write them: decimal commas, grouped thousands, and switches that are on or off."""
+"""Numbers as people write them: decimal commas, grouped thousands, and units."""
 
 from collections.abc import Iterable
 
@@ -7,47 +7,60 @@ import polars as pl
 from stream_fmm.files.notes import shorten
 from stream_fmm.files.options import FileError
 
-SWITCHES = {"true": "1", "on": "1", "yes": "1", "false": "0", "off": "0", "no": "0"}
+NO_READING = r"(?i)^\W*(n/?a|nan|null|none|unavailable|unknown|undefined|#.*)?\W*$"
+"""What a sensor shows while it has no reading. It is never a state."""
 
 _OTHER = {".": ",", ",": "."}
 # Either a thousand and something, or one and a bit.
 _EITHER = r"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$"
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}([{other} '\u2019]\d{{3}})+([{mark}]\d*)?$"
 _PLAIN = r"^[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?$"
+_WITH_UNIT = r"^([-+]?[.,]?\d[\d., ]*?(?:[eE][-+]?\d+)?) ?((?:[\p{L}°%‰][\p{L}°%/^·*()]{0,11}[23]?){1,2})$"
 
 
 def decimal_mark(columns: Iterable[pl.Series]) -> str | None:
     """The mark that the cells prove to be the decimal one, if they prove any."""
-    votes = dict.fromkeys(_OTHER, 0)
-    for cells in (_tidy(column) for column in columns if column.dtype == pl.String):
-        for mark in votes:
-            marked = _like(cells, _PLAIN, mark) | _like(cells, _GROUPED, mark)
-            unsure = _like(cells, _EITHER, ".,") | ~cells.str.contains("[.,]")
-            votes[mark] += int((marked & ~unsure).sum())
+    cells = pl.concat([pl.Series(dtype=pl.String), *(own for own in columns if own.dtype == pl.String)])
+    cells = _tidy(cells.filter(cells.str.contains("[.,]"))).str.replace(_WITH_UNIT, "${1}")
+    cells = cells.filter(~_like(cells, _EITHER, ".,"))
+    votes = {mark: (_like(cells, _PLAIN, mark) | _like(cells, _GROUPED, mark)).sum() for mark in _OTHER}
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
 def to_numbers(cells: pl.Series, mark: str | None) -> pl.Series:
-    """Floats, with null for a cell that holds no number. `mark` is None if nothing has shown it so far."""
+    return read_cells(cells, mark)[0]
+
+
+def read_cells(cells: pl.Series, mark: str | None) -> tuple[pl.Series, pl.Series | None]:
+    """Each cell's number and, if any cell has one, its word: the number's unit, or the text that is no number.
+
+    `mark` is None if nothing has shown it so far.
+    """
     if cells.dtype != pl.String:
-        return cells.cast(pl.Float64)
-    if mark == ",":
-        plain = cells.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
-        numbers = plain.cast(pl.Float64, strict=False)
-    else:
-        numbers = cells.cast(pl.Float64, strict=False)
+        return cells.cast(pl.Float64), None
+    numbers = _plain(cells, mark)
+    if numbers.null_count() > cells.null_count():
+        cells = cells.str.strip_chars()
+        numbers = _plain(cells, mark)
     if numbers.null_count() == cells.null_count():
-        return numbers
-    rows = (numbers.is_null() & cells.is_not_null()).arg_true()
-    odd = cells.gather(rows).str.strip_chars()
-    if mark == "," or (mended := odd.cast(pl.Float64, strict=False)).has_nulls():
-        distinct = odd.unique()
-        mended = odd.replace_strict(distinct, _unusual(distinct, mark), return_dtype=pl.Float64)
-    return numbers.scatter(rows, mended)
+        return numbers, None
+    odd = cells.filter(numbers.is_null()).drop_nulls().unique()
+    tidy = _tidy(odd)
+    found = _unusual(tidy.str.replace(_WITH_UNIT, "${1}"), mark)
+    words = tidy.str.extract(_WITH_UNIT, 2).zip_with(
+        found.is_not_null(), odd.str.extract(r"(?s).*[^\s,;].*", 0)
+    )
+    places = cells.cast(pl.Enum(odd), strict=False).to_physical().cast(pl.UInt32)
+    return numbers.fill_null(found.gather(places)), words.gather(places)
+
+
+def _plain(cells: pl.Series, mark: str | None) -> pl.Series:
+    if mark == ",":
+        cells = cells.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
+    return cells.cast(pl.Float64, strict=False)
 
 
 def _unusual(cells: pl.Series, mark: str | None) -> pl.Series:
-    cells = _tidy(cells)
     mark = mark or decimal_mark([cells])
     if mark is None and len(unsure := cells.filter(_like(cells, _EITHER, ","))):
         raise FileError(
@@ -57,14 +70,12 @@ def _unusual(cells: pl.Series, mark: str | None) -> pl.Series:
     mark = mark or "."
     ungrouped = cells.str.replace_all(f"[{_OTHER[mark]} '\u2019]", "")
     plain = ungrouped.zip_with(_like(cells, _GROUPED, mark), cells).str.replace(",", ".", literal=True)
-    return plain.str.to_lowercase().replace(SWITCHES).cast(pl.Float64, strict=False)
+    return plain.cast(pl.Float64, strict=False)
 
 
 def _tidy(cells: pl.Series) -> pl.Series:
     cells = cells.str.normalize("NFKC").str.strip_chars().str.replace("\u2212", "-", literal=True)
-    return cells.str.replace(
-        r"^\(([\d., ]+)\)$|^([\d., ]+)-$", "-${1}${2}"
-    )  # As accountants write negatives.
+    return cells.str.replace(r"^\(([\d., ]+)\)$|^([\d., ]+)-$", "-${1}${2}")  # As accountants write.
 
 
 def _like(cells: pl.Series, pattern: str, mark: str) -> pl.Series:

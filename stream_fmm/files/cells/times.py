@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 
-from stream_fmm.files import names
+from stream_fmm import column_names as names
+from stream_fmm.classes import fold
 from stream_fmm.files.cells import dates
 from stream_fmm.files.cells.numbers import decimal_mark, to_numbers
 from stream_fmm.files.notes import shorten
@@ -30,12 +32,26 @@ _UNIT_NAMED = {word: words.split()[0] for words in _UNITS for word in words.spli
 _PER_SECOND = {words.split()[0]: count for words, count in _UNITS.items()}
 _EXCEL_EPOCH = 25_569  # The spreadsheet's day number of 1970-01-01.
 _EXCEL_DAYS = (32_874, 54_789)  # From 1990 to 2050.
-_EPOCH_SECONDS = 1e8  # Any smaller number is taken to count from the start of the recording.
+EPOCH_SECONDS = 1e8  # Any smaller number is taken to count from the start of the recording.
+PARTS = {"year": "", "month": "-", "day": "-", "hour": " ", "minute": ":", "second": ":", "ms": "."}
+"""The columns into which a time may be split, and what goes before each."""
+_PART_NAMED = {
+    "min": "minute",
+    "sec": "second",
+    "msec": "ms",
+    "millisecond": "ms",
+    "milli": "ms",
+    "millitm": "ms",
+}
+_STATED_ZONE = re.compile(
+    r"(?i:UTC|GMT|\() ?(?P<sign>[-+])(?P<hours>[01]?\d):?(?P<minutes>\d\d)?\b"
+    r"|(?P<name>\b(?:A[a-z]+|Europe|Pacific)/[\w/]+|\b[CEW]ET\b)|(?<![^\W_])(?P<short>[A-Z]{3,4}|utc)\b(?! ?[-+]\d)"
+)
 
 
 @dataclass(frozen=True, slots=True)
 class TimeFormat:
-    """`local` says that the cells are clock readings with no zone, and so are placed in `zone`."""
+    """Clock readings with no zone are placed in `zone`, less `offset`. `local` says that the file states none."""
 
     kind: Literal["typed", "number", "text", "time of day"]
     local: bool = False
@@ -43,6 +59,7 @@ class TimeFormat:
     unit: str = "s"
     mark: str | None = None
     day_first: bool | None = None
+    offset: int | None = None
 
     def __str__(self) -> str:
         words = {
@@ -53,10 +70,17 @@ class TimeFormat:
             "text": ["dates", *{True: ["day first"], False: ["month first"], None: []}[self.day_first]],
             "time of day": ["times of day, with no date"],
         }[self.kind]
+        if self.offset is not None:
+            words.append(
+                f"in {self.zone}{f'{self.offset / 3600:+g}' * bool(self.offset)}, as the header says"
+            )
         return ", ".join(words + [f"taken as {self.zone} (--time-zone)"] * self.local)
 
     def to_seconds(self, cells: pl.Series) -> pl.Series:
         """Seconds, or null for a cell that cannot be read."""
+        return self._in_zone(cells) - self.offset if self.offset else self._in_zone(cells)
+
+    def _in_zone(self, cells: pl.Series) -> pl.Series:
         if self.kind in ("text", "time of day"):
             return dates.to_seconds(cells.cast(pl.String), self.day_first is not False, self.zone)
         if self.kind == "number":
@@ -65,16 +89,28 @@ class TimeFormat:
                 return _scale(numbers, _PER_SECOND[self.unit])
             cells = ((numbers - _EXCEL_EPOCH) * 86_400_000).round().cast(pl.Int64, strict=False)
             cells = cells.cast(pl.Datetime("ms"))
-        if self.local:
+        if isinstance(cells.dtype, pl.Datetime) and not cells.dtype.time_zone:
             cells = pl.select(dates.localize(pl.lit(cells), self.zone)).to_series()
         micros = cells.dt.total_microseconds() if cells.dtype == pl.Duration else cells.dt.epoch("us")
         return _scale(micros, 1e6)
 
 
+def part_of(column: str) -> str:
+    """Which of `PARTS` a column's name means, if any."""
+    name = names.key(column)
+    name = name.removesuffix("s") if len(name) > 2 else name
+    return _PART_NAMED.get(name, name)
+
+
 def joined(frame: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
-    """The cells of one column, or of a date column and a time column together."""
-    first, *others = (frame[name] for name in columns)
-    return first.str.strip_chars() + " " + others[0] if others else first
+    """The cells of one column, or of several that give a time together."""
+    if len(columns) == 1:
+        return frame[columns[0]]
+    parts = [pl.col(name).cast(pl.String).str.strip_chars().str.strip_suffix(".0") for name in columns]
+    for index, kind in enumerate(map(part_of, columns[1:]), 1):
+        parts[index] = PARTS.get(kind, " ") + parts[index].str.zfill(3 if kind == "ms" else 2)
+    whole = pl.concat_str(parts).str.replace(r" \d\d$", "${0}:00")
+    return frame.select(whole.alias(" ".join(columns))).to_series()
 
 
 def holds_dates(cells: pl.Series) -> bool:
@@ -83,6 +119,8 @@ def holds_dates(cells: pl.Series) -> bool:
         return cells.dtype.is_temporal()
     cells = cells.drop_nulls().head(200)
     cells = cells.filter(cells.str.contains(r"\d"))
+    if not cells.str.contains(r"\d:\d|\d\D+\d+\D+\d|\d[ -]\pL{3,9}[ -]\d|\d, \d{4}|^\s*(19|20)\d{6}").any():
+        return False
     clock = pl.col("seconds").is_not_null() | pl.lit(cells.str.contains(":"))
     # Eight digits alone are a date only under that name.
     packed_alone = (
@@ -95,13 +133,28 @@ def holds_dates(cells: pl.Series) -> bool:
 
 
 def infer_format(
-    head: pl.Series, everything: Iterable[pl.Series], options: Options, like: TimeFormat | None = None
+    head: pl.Series,
+    everything: Iterable[pl.Series],
+    options: Options,
+    like: TimeFormat | None = None,
+    preamble: Sequence[str] = (),
 ) -> TimeFormat:
     """`everything` is read only as far as needed. `like`, the samples' format, guides their labels'."""
-    zone = _checked_zone(options.time_zone or "UTC")
+    zone = options.time_zone or "UTC"
+    if not _is_zone(zone):
+        raise FileError(f"--time-zone {zone} is not a known zone: use a name such as Europe/Berlin")
+    stated = stated_zone(" ".join([head.name, *(line for line in preamble if "zone" in line.lower())]))
+
+    def placed(found: TimeFormat) -> TimeFormat:
+        return (
+            replace(found, local=False, zone=stated[0], offset=stated[1]) if stated and found.local else found
+        )
+
     if head.dtype.is_temporal():
-        return TimeFormat("typed", isinstance(head.dtype, pl.Datetime) and not head.dtype.time_zone, zone)
-    if head.dtype.is_nested() or (not holds_dates(head) and _numbers(head).is_empty()):
+        return placed(
+            TimeFormat("typed", isinstance(head.dtype, pl.Datetime) and not head.dtype.time_zone, zone)
+        )
+    if head.dtype.is_nested() or (not holds_dates(head) and finite_numbers(head).is_empty()):
         cell = next(iter(head.drop_nulls()), None)
         raise FileError(
             f"{shorten(cell)} in column {head.name!r} is not a time: write it as 2024-03-05 14:11:05, with "
@@ -109,20 +162,36 @@ def infer_format(
         )
     if not holds_dates(head):
         unit = _unit(head, options, like)
-        return TimeFormat("number", unit == "excel", zone, unit, decimal_mark([head]) or ".")
+        return placed(TimeFormat("number", unit == "excel", zone, unit, decimal_mark([head]) or "."))
     parts = dates.split(head)
     dated, zoned, unordered = parts.select(
         a=dates.has_date().any(), b=dates.has_zone().any(), c=dates.needs_order().any()
     ).row(0)
     if not dated:
         return TimeFormat("time of day")
+    if len(unknown := parts.filter(~dates.has_zone())["zone"].drop_nulls()) > 1 and not options.time_zone:
+        raise FileError(
+            f"{unknown[0].upper()} in column {head.name!r} could be one of several zones: pass --time-zone"
+        )
     day_first = _order(head, parts, everything, options, like) if unordered else None
-    return TimeFormat("text", not zoned, zone, day_first=day_first)
+    return placed(TimeFormat("text", not zoned, zone, day_first=day_first))
+
+
+def stated_zone(header: str) -> tuple[str, int] | None:
+    """The zone and the offset in a header such as `Time, GMT-05:00` or `Time (Europe/Berlin)`."""
+    for found in _STATED_ZONE.finditer(header):
+        if found["sign"]:
+            return "UTC", int(found["sign"] + "60") * (int(found["hours"]) * 60 + int(found["minutes"] or 0))
+        if found["name"] and _is_zone(found["name"]):
+            return found["name"], 0
+        if (short := (found["short"] or "").lower()) in dates.ZONE_HOURS:
+            return "UTC", dates.ZONE_HOURS[short] * 3600
+    return None
 
 
 def show_time(seconds: float) -> str:
     """A time for people: a date if it can be one, and seconds otherwise."""
-    if _EPOCH_SECONDS <= seconds < 1e11:
+    if EPOCH_SECONDS <= seconds < 1e11:
         return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S}Z"
     return f"{seconds:.10g} s"
 
@@ -137,17 +206,16 @@ def _scale(counts: pl.Series, per_second: float) -> pl.Series:
     )
 
 
-def _numbers(head: pl.Series) -> pl.Series:
+def finite_numbers(head: pl.Series) -> pl.Series:
     numbers = to_numbers(head, decimal_mark([head]) or ".")
     return numbers.filter(numbers.is_finite())
 
 
-def _checked_zone(zone: str) -> str:
+def _is_zone(zone: str) -> bool:
     try:
-        pl.select(dates.localize(pl.datetime(2020, 1, 1), zone))
-    except pl.exceptions.PolarsError:
-        raise FileError(f"--time-zone {zone} is not a known zone: use a name such as Europe/Berlin") from None
-    return zone
+        return bool(ZoneInfo(zone))
+    except KeyError, ValueError, OSError:
+        return False
 
 
 def _order(
@@ -159,7 +227,7 @@ def _order(
 ) -> bool:
     """Whether the day comes first. What the file proves wins over a flag, which may be for another file."""
     for cells in everything:
-        days = cells.str.extract(r"\d+\D+\d+\D+\d+", 0).unique()
+        days = cells.cast(pl.String).str.extract(r"\d+\D+\d+\D+\d+", 0).unique()
         if (proven := dates.proven_order(dates.split(days))) is not None:
             return proven
     if options.day_first is not None:
@@ -180,10 +248,11 @@ def _unit(head: pl.Series, options: Options, like: TimeFormat | None) -> str:
         if options.time_unit not in _UNIT_NAMED:
             raise FileError(f"--time-unit must be one of {', '.join(_PER_SECOND)}")
         return _UNIT_NAMED[options.time_unit]
-    numbers = _numbers(head).to_numpy()
-    size = float(np.median(np.abs(numbers)))
-    by_size = next((u for u in ("ns", "us", "ms", "s") if size >= _EPOCH_SECONDS * _PER_SECOND[u] * 3), None)
-    if stated := [_UNIT_NAMED[w] for w in re.findall(r"[^\W_]+", names.fold(head.name)) if w in _UNIT_NAMED]:
+    numbers = finite_numbers(head).to_numpy()
+    epochs = numbers[numbers > 3 * EPOCH_SECONDS]  # A clock may have been set only after many rows.
+    size = float(np.median(np.abs(epochs if len(epochs) > 2 else numbers)))
+    by_size = next((u for u in ("ns", "us", "ms", "s") if size >= EPOCH_SECONDS * _PER_SECOND[u] * 3), None)
+    if stated := [_UNIT_NAMED[w] for w in re.findall(r"[^\W_]+", fold(head.name)) if w in _UNIT_NAMED]:
         return stated[-1]
     days = _EXCEL_DAYS[0] < size < _EXCEL_DAYS[1]
     if like and like.kind == "number" and not by_size and (like.unit != "excel" or days):

@@ -1,37 +1,37 @@
 """What every format offers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import polars as pl
 
 from stream_fmm.files.notes import Notes
 
 HEAD_ROWS = 5_000
+MAX_COLUMNS = 4_096
+MAX_CELLS = 100_000_000
+"""Of a workbook or JSON, which are held whole."""
 TOO_LONG = "more cells than the header"
 """Stands in every cell of such a row: they may have shifted, so none is trusted."""
 
-
-class Piece(NamedTuple):
-    """Some rows, parsed only by `load`, which any thread may call. `done` is a share of the file."""
-
-    load: Callable[[Notes], pl.DataFrame]
-    done: float
+type Pieces = Iterator[tuple[pl.DataFrame, float]]
+"""Some rows, and the share of the file that is done with them."""
 
 
 @dataclass(slots=True)
 class Table:
-    """`head` holds the first rows, to infer from. `first_row` numbers the first, if the file shows rows."""
+    """`head` has every column, and rows to infer from. `pieces` may parse the named columns as floats.
+
+    `first_row` numbers the first row, if the file shows rows. `preamble` has the lines above the header.
+    """
 
     description: str
-    pieces: Callable[[], Iterator[Piece]]
+    head: pl.DataFrame
+    pieces: Callable[[Notes, Collection[str]], Pieces]
     first_row: int | None = 1
-    units: dict[str, str] = field(default_factory=dict)
-    head: pl.DataFrame = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.head = next((frame.head(HEAD_ROWS) for frame in self.frames() if frame.height), pl.DataFrame())
+    preamble: list[str] = field(default_factory=list)
+    aliases: dict[str, tuple[str, ...]] | None = None
+    """Only line protocol has them."""
 
     def frames(self) -> Iterator[pl.DataFrame]:
-        return (piece.load(Notes()) for piece in self.pieces())
+        return (frame for frame, _ in self.pieces(Notes(), ()))

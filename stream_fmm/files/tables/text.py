@@ -17,10 +17,13 @@ _OLD_MAC_ENDING = re.compile(rb"\r[^\n]")
 
 def read_start(path: Path, encoding: str | None) -> str:
     """The first whole lines of the file."""
-    return decode(next(blocks(path, encoding), (b"", 0))[0]).replace("\r\n", "\n")
+    block, _ = next(blocks(path, encoding, longest=1 << 28), (b"", 0))  # JSON may be one long line.
+    return decode(block)[: _START_BYTES + LONGEST_LINE].replace("\r\n", "\n")
 
 
-def blocks(path: Path, encoding: str | None, skip_lines: int = 0) -> Iterator[tuple[bytes, float]]:
+def blocks(
+    path: Path, encoding: str | None, skip_lines: int = 0, longest: int = LONGEST_LINE
+) -> Iterator[tuple[bytes, float]]:
     """Each block, with the share of the file read so far. The first is small, for a quick look."""
     total, size = path.stat().st_size, min(BLOCK_BYTES, _START_BYTES)
     with path.open("rb", buffering=_START_BYTES) as raw:
@@ -34,8 +37,8 @@ def blocks(path: Path, encoding: str | None, skip_lines: int = 0) -> Iterator[tu
                 for _ in range(skip_lines):
                     file.readline()
                 while text := file.read(size):
-                    if len(rest := file.readline(LONGEST_LINE)) == LONGEST_LINE:
-                        raise FileError(f"a line is longer than {LONGEST_LINE:,} characters")
+                    if len(rest := file.readline(longest)) == longest:
+                        raise FileError(f"a line is longer than {longest:,} characters")
                     block = text + rest
                     block = block.encode() if isinstance(block, str) else block
                     yield block.removeprefix(codecs.BOM_UTF8), raw.tell() / total
