@@ -76,7 +76,16 @@ def over_http(client, http, days):
     yield done("Undo it")
     client.rename_class(model, "wear", "leak")
     yield done("Merge two classes")
-    for route in ("suggestions", "metrics", "rules", "labels", "alarms", "fleet", "budget?false_alarms=0.01"):
+    for route in (
+        "suggestions",
+        "metrics",
+        "rules",
+        "labels",
+        "alarms",
+        "fleet",
+        "streams/a/baseline",
+        "budget?false_alarms=0.01",
+    ):
         http.get(f"/v1/models/{model}/{route}").raise_for_status()
         yield f"GET {route.partition('?')[0]}"
     get("streams/a/timeline", start=ORIGIN, end=end, points=600)
@@ -164,7 +173,7 @@ def main():
         (name, f"{usual[name]:,.0f}", f"{large[name]:,.0f}", f"{large[name] / usual[name]:.1f}")
         for name in usual
     ]
-    print_table("Milliseconds", ["Feature", "Usual size", "Ten times that", "Growth"], rows)
+    print_table("Milliseconds for each feature", ["Feature", "Usual size", "Ten times that", "Growth"], rows)
 
 
 if __name__ == "__main__":

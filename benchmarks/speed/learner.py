@@ -38,10 +38,14 @@ def microseconds(model: Any, rows: list[tuple[dict[str, float], int]], learn: bo
     return (time.perf_counter() - started) / len(rows) * 1e6
 
 
-def compare(name: str, table: Table) -> list[object]:
+def compare(name: str, table: Table, runs: int = 5) -> list[object]:
     rows = table.dicts()[:ROWS]
-    ours, peers = FPRFMMClassifier(), (forest.ARFClassifier(seed=1), forest.AMFClassifier(seed=1))
-    step, peer_step = microseconds(ours, rows, True), min(microseconds(peer, rows, True) for peer in peers)
+    turns = []
+    for _ in range(runs):
+        ours, *peers = FPRFMMClassifier(), forest.ARFClassifier(seed=1), forest.AMFClassifier(seed=1)
+        turns.append([microseconds(model, rows, True) for model in (ours, *peers)])
+    step, *peer_steps = np.median(turns, axis=0)
+    peer_step = min(peer_steps)
     frame = pd.DataFrame([x for x, _ in rows])
     started = time.perf_counter()
     ours.predict_many(frame)
@@ -71,13 +75,13 @@ def pauses(classes: int) -> list[object]:
 
 
 def _tables(folder: Path | None) -> Iterator[tuple[str, Table]]:
-    yield from (("overlapping blobs", blobs(features)) for features in (10, 20, 128, 500))
-    for name in ("Phishing", "ImageSegments", *(("elec2", "noaa_weather", "gas_drift") if folder else ())):
+    yield from (("overlapping blobs", blobs(features)) for features in (20, 500))
+    for name in ("Phishing", "ImageSegments", "Shuttle", *(("elec2", "gas_drift") if folder else ())):
         yield name, load_table(folder or Path(), name)
 
 
 def main() -> None:
-    compare("compiles the kernels", blobs(5, rows=300))
+    compare("compiles the kernels", blobs(5, rows=300), 1)
     Model().learn([{"x": float(i)} for i in range(30)], [i % 2 for i in range(30)])
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else None
     header = [

@@ -16,10 +16,13 @@ CONFIG = """
 models = { values = ["pumps"] }
 streams = { values = ["pump 7", "teacher"] }
 labels = { values = [1, 2, 3] }
+classes = { values = ["leak", "normal"] }
 
 [parameters]
 "path.model" = { dictionary = "models", probability = 0.9 }
 "query.bucket" = { dictionary = "models", probability = 0.9 }
+"query.db" = { dictionary = "models", probability = 0.9 }
+"path.name" = { dictionary = "classes", probability = 0.8 }
 "path.stream" = { dictionary = "streams", probability = 0.8 }
 "path.id" = { dictionary = "labels", probability = 0.8 }
 """
@@ -37,7 +40,7 @@ def test_every_json_body_has_examples_that_fit_its_schema(document):
         for operation in operations
     ]
     bodies = [body for body in bodies if body]
-    assert len(bodies) == 6
+    assert len(bodies) >= 10
     for body in bodies:
         validator = jsonschema_rs.validator_for(body["schema"] | {"components": document["components"]})
         assert body["examples"]
@@ -47,7 +50,9 @@ def test_every_json_body_has_examples_that_fit_its_schema(document):
 
 def test_schemathesis_finds_no_5xx_and_no_reply_outside_the_document(start_server, rig_on, tmp_path):
     server = start_server()
-    Rig(rig_on(server).http, "pumps").create().teach().send(0, 20, stream="pump 7")
+    rig = Rig(rig_on(server).http, "pumps").create().teach()
+    rig.send(0, 20, "leak", "pump 7")
+    assert rig.get("/alarms")["alarms"]
     (tmp_path / "schemathesis.toml").write_text(CONFIG)
     command = [
         sys.executable,
