@@ -21,9 +21,11 @@ from stream_fmm.health.provisional import WINDOWS
 from stream_fmm.health.sensors import sensors_behind
 from stream_fmm.inputs import Batch, Label
 from stream_fmm.learning.fitting import one_thread
-from stream_fmm.results import ImbalanceReport, Prediction, Rule
-from stream_fmm.rfm.detector import ImbalanceDetector
-from stream_fmm.rules import RuleReader, RuleSet, Units, induce, nothing_learned
+from stream_fmm.reasons import Reasons
+from stream_fmm.results import Prediction, Rule
+from stream_fmm.rules import RuleSet, Units, nothing_learned
+
+_SURE = 0.9
 
 
 class Judged(NamedTuple):
@@ -50,14 +52,13 @@ class Fit:
 
     namer: Namer | None = None
     baselines: Baselines | None = None
-    rule_set: RuleSet = field(default_factory=RuleSet.empty)
-    detector: ImbalanceDetector = field(default_factory=ImbalanceDetector)
+    reasons: Reasons | None = None
     _token: object = field(default_factory=object, init=False)
     _limits: dict[float, tuple[float, float]] = field(default_factory=dict, init=False)
 
     @classmethod
     def derive(cls, examples: Examples, normal: Collection[Key], previous: Fit | None = None) -> Self:
-        """`normal` has the keys of the healthy classes. `previous` only saves time."""
+        """`normal` has the keys of the healthy classes. `previous` only lends the rules that still hold."""
         if not examples.classes:
             return cls()
         healthy = np.array([class_key(label) in normal for label in examples.classes])
@@ -68,7 +69,7 @@ class Fit:
                     sure | cls._fitted(examples.rows(sure), healthy)[0]._passes(examples)
                 )
             fit, moved = cls._fitted(examples, healthy)
-            return fit._described(moved)
+            return fit._described(moved, previous)
 
     @classmethod
     def _fitted(cls, examples: Examples, healthy: Flags) -> tuple[Self, Examples]:
@@ -90,17 +91,16 @@ class Fit:
             passes[rows] = self.namer.healthy[named.labels] & (named.doubt <= 1)
         return passes
 
-    def _described(self, moved: Examples) -> Self:
-        """With the rules and the detector, which change no answer."""
-        fleet, labels = self.baselines and self.baselines.of(None), [moved.classes[i] for i in moved.labels]
+    def _described(self, moved: Examples, previous: Fit | None = None) -> Self:
+        """With the reasons, which change no answer."""
 
-        def answers(values: Floats) -> np.ndarray:
-            named = cast(Named, self.judge(values, FALSE_ALARMS, fleet).named)
-            return np.where(named.doubt > 1, -1, named.labels)
+        def judge(values: Floats, baseline: Baseline | None) -> Named:
+            return cast(Named, self.judge(values, FALSE_ALARMS, baseline).named)
 
-        truths = np.array([self.classes.index(label) for label in moved.classes])[moved.labels]
-        rules = induce(moved.batch, truths, self.classes, answers, RuleSet.empty())
-        return replace(self, rule_set=rules, detector=ImbalanceDetector().fit_rows(moved.batch, labels))
+        rules = previous.reasons.rule_set if previous and previous.reasons else RuleSet.empty()
+        return replace(
+            self, reasons=Reasons.derive(moved, cast(Namer, self.namer), self.baselines, judge, rules)
+        )
 
     @cached_property
     def classes(self) -> list[Label]:
@@ -167,7 +167,10 @@ class Fit:
         if flagged:
             for row, sensors in zip(flagged, self._sensors(batch, judged, flagged), strict=True):
                 predictions[row]["sensors"] = sensors
-        self._add_reasons(predictions, judged, explain, units)
+        if self.reasons and judged.named:
+            self.reasons.annotate(predictions, judged.moved, judged.named, false_alarms)
+        if explain:
+            self._explain(predictions, judged, baseline, units)
         return predictions
 
     def _sensors(self, batch: Batch, judged: Judged, rows: list[int]) -> list[list[str]]:
@@ -178,25 +181,16 @@ class Fit:
             )
         return sensors_behind(batch.names, cast(Measured, judged.measured).departures[rows])
 
-    def _add_reasons(
-        self, predictions: list[Prediction], judged: Judged, explain: bool, units: Units | None
+    def _explain(
+        self, predictions: list[Prediction], judged: Judged, baseline: Baseline | None, units: Units | None
     ) -> None:
-        if (namer := self.namer) is None or (named := judged.named) is None:
-            for prediction in predictions if explain else ():
+        for row, prediction in enumerate(predictions):
+            if self.reasons and judged.named:
+                regime = judged.measured.regimes.item(row) if judged.measured else 0
+                window = judged.moved[row], judged.named.held_back.item(row)
+                prediction["explanation"] = self.reasons.explain(prediction, *window, units, baseline, regime)
+            else:
                 prediction["explanation"] = nothing_learned()
-            return
-        rules = self.rule_set
-        met = rules.first_met(np.where(named.doubt > 1, -1, named.labels), judged.moved, judged.moved)
-        for row, (prediction, rule) in enumerate(zip(predictions, rules.ids_of(met), strict=True)):
-            prediction["rule"] = rule
-            if explain:
-                prediction["explanation"] = RuleReader(rules, namer.features, units or {}).explain(
-                    judged.moved[row],
-                    prediction,
-                    named.probabilities[row],
-                    lambda values: namer.scorer.score_rows(Batch(namer.features, values)),
-                    None if named.held_back[row] < 0 else self.classes[named.held_back[row]],
-                )
 
     def _arranged(self, batch: Batch) -> Batch:
         """A fit may be older than a model's newest sensors."""
@@ -256,7 +250,15 @@ class Fit:
         return np.nan_to_num(stack([departures], batch.names).values)
 
     def undecided(self, batch: Batch, stream: str | None, provisional: Provisional | None) -> Flags:
-        return np.zeros(len(batch), bool)
+        """Which windows RFM's first layer leaves undecided, where the namer is not sure either."""
+        if self.reasons is None or len(self.classes) < 2:
+            return np.zeros(len(batch), bool)
+        batch = self._arranged(batch)
+        moved, *_, named = self.judge(
+            batch.values, FALSE_ALARMS, self.baseline_of(batch, stream, provisional)
+        )
+        unsure = cast(Named, named).probabilities.max(axis=1) < _SURE
+        return unsure & self.reasons.opinion.classifier.undecided(Batch(batch.names, moved))
 
     def baseline(
         self, features: tuple[Feature, ...], stream: str, provisional: Provisional
@@ -278,13 +280,10 @@ class Fit:
 
     @property
     def rule_count(self) -> int:
-        return len(self.rule_set.ids)
+        return len(self.reasons.rule_set.ids) if self.reasons else 0
 
-    def rules(self, units: Units, limit: int | None = None) -> list[Rule]:
-        return RuleReader(self.rule_set, self.namer.features, units).listed(limit) if self.namer else []
-
-    def imbalance(self) -> ImbalanceReport:
-        return self.detector.report()
+    def rules(self, units: Units, limit: int | None = None, stream: str | None = None) -> list[Rule]:
+        return self.reasons.rules(units, limit, stream) if self.reasons else []
 
     def state(self) -> State:
         if self.namer is None:
@@ -293,8 +292,7 @@ class Fit:
             "features": [name_state(name) for name in self.namer.features],
             "namer": self.namer.state(),
             "baselines": self.baselines and self.baselines.state(),
-            "rules": self.rule_set.state(),
-            "detector": self.detector.state(),
+            "reasons": self.reasons and self.reasons.state(),
         }
 
     @classmethod
@@ -302,9 +300,8 @@ class Fit:
         if not state:
             return cls()
         features = tuple(map(name_from_state, state["features"]))
+        namer = Namer.from_state(state["namer"], features)
+        baselines = state["baselines"] and Baselines.from_state(state["baselines"], len(features))
         return cls(
-            Namer.from_state(state["namer"], features),
-            state["baselines"] and Baselines.from_state(state["baselines"], len(features)),
-            RuleSet.from_state(state["rules"]),
-            ImbalanceDetector.from_state(state["detector"]),
+            namer, baselines, state["reasons"] and Reasons.from_state(state["reasons"], namer, baselines)
         )

@@ -21,7 +21,8 @@ from stream_fmm.learning.columns import as_batch
 from stream_fmm.learning.parsing import parse_id, parse_label
 from stream_fmm.refit import Refit, Refitted
 from stream_fmm.results import ImbalanceReport, Prediction, Rule
-from stream_fmm.rfm.detector import ImbalanceDetector
+from stream_fmm.rfm.detector import RECENT_ROWS, ImbalanceDetector
+from stream_fmm.rfm.report import imbalance_report
 from stream_fmm.rows import RowLearner
 from stream_fmm.sampling import checkpoint
 from stream_fmm.sensors import Sensor, Setup
@@ -134,19 +135,37 @@ class Model(Storable):
 
     @property
     def theta(self) -> float:
-        return self.fit.theta if self._knows_windows else self.rows.classifier.current_theta
+        return self.fit.theta if self.knows_windows else self.rows.classifier.current_theta
 
     @property
     def rule_count(self) -> int:
         """For plain rows it counts the hyperboxes, as their rules are made only when they are needed."""
         return self.fit.rule_count + self.rows.classifier.box_count
 
-    def rules(self, limit: int | None = None) -> list[Rule]:
+    def rules(self, limit: int | None = None, stream: str | None = None) -> list[Rule]:
+        """Bounds that move with a baseline are given for that of `stream`."""
         units = self.setup.units
-        return [*self.fit.rules(units, limit), *self.rows.classifier.read_rules(units, limit)][:limit]
+        return [*self.fit.rules(units, limit, stream), *self.rows.classifier.read_rules(units, limit)][:limit]
 
     def imbalance(self) -> ImbalanceReport:
-        return self.fit.imbalance() if self._knows_windows else self.rows.detector.report()
+        """Only a pipeline knows which alerts windows got: its `imbalance` has their figures too."""
+        return imbalance_report(*self.balance(), {}) if self.knows_windows else self.rows.detector.report()
+
+    def balance(self) -> tuple[dict[Label, int], Counter[Label]]:
+        """Each class's count of windows: in all, and among the newest."""
+        counts, recent = self.counts(), Counter[Label]()
+        episodes = sorted(
+            (*self.imported, *self.given.values(), *self.taught.values()),
+            key=lambda episode: -episode.ends.max(initial=-np.inf),
+        )
+        unfitted = counts.copy()
+        for episode in episodes:
+            unfitted[episode.key] -= episode.count
+        for key, count in (*(+unfitted).items(), *((episode.key, episode.count) for episode in episodes)):
+            if counts[key]:
+                label = self.names[key]
+                recent[label] += min(count, counts[key] - recent[label], RECENT_ROWS - recent.total())
+        return {label: counts[key] for key, label in self.names.items() if counts[key]}, +recent
 
     @property
     def classifier(self) -> FPRFMMClassifier:
@@ -158,7 +177,7 @@ class Model(Storable):
         return self._plain_learner().detector
 
     def _plain_learner(self) -> RowLearner:
-        if self.rows.classifier.classes or not self._knows_windows:
+        if self.rows.classifier.classes or not self.knows_windows:
             return self.rows
         if self.fit and self._plain is None:
             episodes = [*self.taught.values(), *self.imported, *self.given.values()]
@@ -167,7 +186,7 @@ class Model(Storable):
         return self._plain or self.rows
 
     @property
-    def _knows_windows(self) -> bool:
+    def knows_windows(self) -> bool:
         return bool(self.imported or self.given or self.labelled.total())
 
     def spellings(self) -> dict[Key, Label]:
@@ -240,7 +259,7 @@ class Model(Storable):
     def predict(self, rows: Rows, explain: bool = False) -> list[Prediction]:
         """It changes nothing. Windows are judged against the fleet's baseline; a pipeline knows their stream's."""
         units = self.setup.units if explain else None
-        if self._knows_windows and (not self.rows.classifier.classes or self.are_windows(rows)):
+        if self.knows_windows and (not self.rows.classifier.classes or self.are_windows(rows)):
             batch = stack([as_batch(rows)], self.setup.features)
             return self.fit.answer(batch, self.false_alarms, explain=explain, units=units)
         return self.rows.predict(rows, explain, units, self.false_alarms)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self, cast
 
 import numpy as np
@@ -22,7 +23,7 @@ from stream_fmm.logbook import Logbook, Relabelled
 from stream_fmm.model import Model
 from stream_fmm.refit import Labelled, Refit, Refitted
 from stream_fmm.replies import WindowPrediction
-from stream_fmm.results import Prediction
+from stream_fmm.results import ImbalanceReport, Prediction
 from stream_fmm.sampling import checkpoint
 from stream_fmm.scores import ScoreReport, Scores
 from stream_fmm.scoring import Scorekeeper, Scoring
@@ -297,6 +298,15 @@ class Pipeline:
         return Scoring(
             keeper, rows, self.history, streams, names, model.healthy, model.hop or 0, self.alarm_windows
         )
+
+    def imbalance(self) -> ImbalanceReport:
+        """The balance of the classes, and the precision and recall of rare-class alerts as they were issued."""
+        return self.imbalance_job()()
+
+    def imbalance_job(self) -> Callable[[], ImbalanceReport]:
+        if self.model.knows_windows:
+            return partial(self.scores_job().imbalance, *self.model.balance())
+        return self.model.imbalance().copy
 
     def suggestions(self, limit: int = 50) -> list[Suggestion]:
         """The ranges most worth labelling, each with its reason."""

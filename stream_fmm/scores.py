@@ -78,6 +78,7 @@ class Outcome(NamedTuple):
     answer: Key | None
     taught: bool
     flagged: bool | None
+    alert: Key | None = None
 
 
 @dataclass
@@ -105,10 +106,9 @@ class Scores:
 
     def rename_class(self, old: Key, new: Key) -> None:
         before, self.outcomes = self.outcomes, Counter()
-        for (truth, answer, *rest), count in before.items():
-            self.outcomes[
-                Outcome(new if truth == old else truth, new if answer == old else answer, *rest)
-            ] += count
+        for (truth, answer, taught, flagged, alert), count in before.items():
+            answer, alert = (new if key == old else key for key in (answer, alert))
+            self.outcomes[Outcome(new if truth == old else truth, answer, taught, flagged, alert)] += count
 
     def report(self, names: Mapping[Key, Label], healthy: Collection[Key]) -> ScoreReport:
         """`names` spells the classes. One that is gone goes by its key."""

@@ -13,6 +13,8 @@ from stream_fmm.inputs import Label
 from stream_fmm.labels import Span
 from stream_fmm.refit import Labelled
 from stream_fmm.replies import WindowPrediction
+from stream_fmm.results import ImbalanceReport
+from stream_fmm.rfm import report
 from stream_fmm.scores import Outcome, ScoreReport, Scores
 
 
@@ -98,6 +100,20 @@ class Scoring:
     alarm_windows: int
 
     def run(self) -> ScoreReport:
+        return self._tallied().report(self.names, self.healthy)
+
+    def imbalance(self, counts: Mapping[Label, int], recent: Counter[Label]) -> ImbalanceReport:
+        """With the rare-class alerts that windows got at the time."""
+        names: dict[Key | None, Label] = {**self.names}
+        outcomes: Counter[report.Outcome] = Counter()
+        for (truth, answer, taught, _, alert), count in self._tallied().outcomes.items():
+            if truth in names:
+                outcomes[
+                    report.Outcome(names[truth], names.get(answer) if taught else None, names.get(alert))
+                ] += count
+        return report.imbalance_report(counts, recent, outcomes)
+
+    def _tallied(self) -> Scores:
         scores, tallies = self.scores, {}
         for stream in self.streams:
             for spans, count in stream.episodes():
@@ -113,7 +129,7 @@ class Scoring:
                     scores.alarms[key] += tally.alarms
                     scores.delays[key].append(tally.delay)
         self.keeper.tallies = tallies
-        return scores.report(self.names, self.healthy)
+        return scores
 
     def _go_on(self, tally: _Tally, stream: Labelled, spans: Sequence[Span], count: int) -> _Tally:
         tally, truth = replace(tally, outcomes=tally.outcomes.copy(), windows=count), spans[0].key
@@ -136,6 +152,8 @@ class Scoring:
                     answer = None if label is None else self.keeper.key_now(label, stream.id, end)
                     watching &= answer is not None or window.get("status", "learning") != "learning"
                     flagged = window["novel"] or (answer is not None and answer not in self.healthy)
-                    outcome = Outcome(truth, answer, taught, flagged if watching else None)
+                    rare = window["rare"]
+                    alert = None if rare is None else self.keeper.key_now(rare["label"], stream.id, end)
+                    outcome = Outcome(truth, answer, taught, flagged if watching else None, alert)
                     tally.add(window, outcome, self.alarm_windows)
         return tally

@@ -101,6 +101,7 @@ class DeleteModel(Write):
 @dataclass
 class GetRules(Command[bytes]):
     limit: int | None
+    stream: str | None = None
 
 
 @dataclass

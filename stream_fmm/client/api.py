@@ -213,8 +213,8 @@ class Client(Connection):
         body = [{"x": x} for x in _rows(rows)]
         return Records(self._json("POST", _path(model, "predict"), body, explain=explain or None))
 
-    def rules(self, model: str, limit: int | None = None) -> Records[Rule]:
-        return Records(self._json("GET", _path(model, "rules"), limit=limit)["rules"])
+    def rules(self, model: str, limit: int | None = None, stream: str | None = None) -> Records[Rule]:
+        return Records(self._json("GET", _path(model, "rules"), limit=limit, stream=stream)["rules"])
 
     def imbalance(self, model: str) -> ImbalanceReport:
         return cast(ImbalanceReport, self._json("GET", _path(model, "imbalance")))

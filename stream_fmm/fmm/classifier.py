@@ -136,7 +136,9 @@ class FPRFMMClassifier(BoxScorer):
         else:
             with one_thread():
                 examples = Batch(tuple(self._columns.names), memory.values)
-                self._rules = induce(examples, memory.labels, self.classes, self._best, self._rules)
+                self._rules = induce(
+                    examples, memory.labels, self.classes, lambda rows, _: self._best(rows), self._rules
+                )
         self._rules_time = self._time
         return self._rules
 

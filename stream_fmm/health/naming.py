@@ -63,7 +63,7 @@ class Namer:
         scorer = _fitted(examples, chosen)
         order = [examples.classes.index(label) for label in scorer.classes]
         margins = [np.empty(0)]
-        for hidden in _folds(examples.episodes, well) if not healthy.all() else ():
+        for hidden in folds(examples.episodes, well) if not healthy.all() else ():
             other, rows = _fitted(examples, chosen & ~hidden), np.flatnonzero(hidden)
             scores = other.score_rows(
                 Batch(features, examples.batch.values[rows[evenly(rows, _HELD_OUT_ROWS)]])
@@ -165,7 +165,7 @@ def _fitted(examples: Examples, rows: Flags) -> BoxScorer:
     return BoxScorer().fit_rows(Batch(examples.batch.names, examples.batch.values[rows]), labels)
 
 
-def _folds(episodes: Ints, healthy: Flags) -> list[Flags]:
+def folds(episodes: Ints, healthy: Flags) -> list[Flags]:
     """Every second healthy episode, and the others. If one holds most of the windows, its halves stand in."""
     if np.count_nonzero(healthy) < 2:
         return []

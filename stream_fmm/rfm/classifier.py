@@ -109,19 +109,22 @@ class RFMClassifier(Learner):
         fitted = table[:, : len(self._centre)]
         return np.where(np.abs(fitted) < ABSURD, fitted, self._centre)
 
-    def _attribute(self, table: Floats) -> tuple[Floats, Flags]:
-        if not self._layers:
-            return np.tile(np.array(self._counts, np.float64), (len(table), 1)), np.ones(len(table), bool)
-        return attribute(self._layers, self._place(table), self._variances)
-
     def _scores(self, table: Floats) -> Floats:
-        return self._attribute(table)[0] + 1e-300
+        if not self._layers:
+            return np.tile(np.array(self._counts, np.float64), (len(table), 1))
+        return attribute(self._layers, self._place(table), self._variances) + 1e-300
+
+    def risks(self, rows: Rows) -> Floats:
+        """Each row's risk for each of `classes`, in the first layer."""
+        if not (self._layers and len(rows)):
+            return np.zeros((len(rows), len(self._classes)))
+        return np.vstack([self._layers[0].risks(self._place(t), self._variances) for t in self._blocks(rows)])
 
     def undecided(self, rows: Rows) -> Flags:
-        """Which rows no layer decides. They lie between classes, so their labels would teach most."""
-        return np.concatenate(
-            [np.zeros(0, bool), *(self._attribute(table)[1] for table in self._blocks(rows))]
-        )
+        """Which rows the first layer does not decide. They lie between classes, so their labels teach most."""
+        if not (self._layers and len(rows)):
+            return np.zeros(len(rows), bool)
+        return ~np.concatenate([self._layers[0].ratios(self._place(t))[1] for t in self._blocks(rows)])
 
     def state(self) -> State:
         layers = layers_state(self._layers) | {"variances": self._variances}

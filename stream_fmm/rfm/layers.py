@@ -62,17 +62,11 @@ class Layer:
 
         Balanced, it is scaled and over the features of all the rules, so that the classes' risks compare.
         """
-        means, weights = self._means(variances)
-        squares = np.einsum("icj,cj->ic", (points[:, None] - means) ** 2, weights)
+        used = (self.rules[:, :, None] == np.arange(len(variances))).any(axis=1)
+        weights = used.any(axis=0) / variances if self.settings.balanced else used
+        squares = ((points[:, None] - self.terms[:, PEAK]) ** 2 * weights).sum(axis=2)
         risks: Floats = np.fmin(np.sqrt(squares) / 2, np.inf)
         return risks
-
-    def _means(self, variances: Floats) -> tuple[Floats, Floats]:
-        used = (self.rules[:, :, None] == np.arange(len(variances))).any(axis=1)
-        weights = (
-            np.broadcast_to(used.any(axis=0) / variances, used.shape) if self.settings.balanced else used
-        )
-        return self.terms[:, PEAK], weights
 
 
 def build_layers(points: Floats, labels: Ints, classes: int, settings: Settings) -> list[Layer]:
@@ -143,18 +137,15 @@ def _grow_rules(numerators: Floats, denominators: Floats, usable: Flags, setting
     return rules
 
 
-def attribute(layers: list[Layer], points: Floats, variances: Floats) -> tuple[Floats, Flags]:
-    """The ratios from the first layer that decides each row, or else shares that fall with the last layer's risk.
-
-    Also returns which rows no layer decided.
-    """
+def attribute(layers: list[Layer], points: Floats, variances: Floats) -> Floats:
+    """The ratios from the first layer that decides each row, or else shares that fall with the last layer's risk."""
     shares, decided = layers[0].ratios(points)
     for layer in layers[1:]:
         if not decided.all():
             shares[~decided], decided[~decided] = layer.ratios(points[~decided])
     if not decided.all():
         shares[~decided] = 1 / (layers[-1].risks(points[~decided], variances) + 1e-9)
-    return shares, ~decided
+    return shares
 
 
 def layers_state(layers: list[Layer]) -> State:

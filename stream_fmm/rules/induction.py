@@ -25,7 +25,7 @@ LEAST_GAIN = 0.005
 """The share of its class's rows that a rule must be the first to cover."""
 MOST_RULES, _FEWEST_TRIES, _MOST_TRIES = 300, 4, 40
 _MOST_EXAMPLES, _MOST_FEATURES = 3000, 160
-PROBES, _PROBE_VALUES = (2000, 6000), 2**20
+PROBES, _PROBE_VALUES, _PROBES_EACH = (2000, 6000), 2**20, 10
 _PLAIN_BONUS = 1.1
 """A sensor's mean reads best, so another of its statistics must tell this much more to be used instead."""
 _MISSING = 255
@@ -41,18 +41,26 @@ class Box(NamedTuple):
 
 
 def induce(
-    examples: Batch, truths: Ints, classes: list[Label], answer: Callable[[Floats], Ints], previous: RuleSet
+    examples: Batch,
+    truths: Ints,
+    classes: list[Label],
+    answer: Callable[[Floats, Ints], Ints],
+    previous: RuleSet,
 ) -> RuleSet:
-    """`answer` gives the model's class for each row, or -1. `truths` are the examples' labels, or -1."""
+    """`truths` number the examples' classes, or are -1.
+
+    `answer` gives the model's class for rows, and is told from which example each was made.
+    """
     if not classes:
         return RuleSet.of_boxes(list(map(str, examples.names)), [], *_table([], [], []))
     names, random = list(map(str, examples.names)), np.random.default_rng(0)
-    chosen = _sample(truths, random)
+    chosen = sample(truths)
     values, truths = examples.values[chosen], truths[chosen]
     values[~(np.abs(values) < ABSURD)] = np.nan
-    count = int(np.clip(_PROBE_VALUES // max(len(names), 1), *PROBES))
-    rows = np.vstack([values, probes(values, truths, count + count // 3, random)])
-    answers = answer(rows)
+    count = int(np.clip(min(_PROBE_VALUES // max(len(names), 1), _PROBES_EACH * len(values)), *PROBES))
+    made, origins = probes(values, truths, count + count // 3, random)
+    rows = np.vstack([values, made])
+    answers = answer(rows, np.r_[chosen, chosen[origins]])
     rows, known, used = np.asfortranarray(rows), len(values), len(values) + count
     search = _Search(rows[:used], answers[:used], known, examples, len(classes))
     old = list(_carried(previous, names, classes))
@@ -64,9 +72,9 @@ def induce(
     )
 
 
-def _sample(truths: Ints, random: np.random.Generator) -> Ints:
+def sample(truths: Ints) -> Ints:
     """The examples to work on. The largest classes give way."""
-    order = random.permutation(len(truths))
+    order = np.random.default_rng(0).permutation(len(truths))
     order = order[np.argsort(truths[order], kind="stable")]
     ranks = np.arange(len(order)) - np.searchsorted(truths[order], truths[order])
     return np.sort(order[np.argsort(ranks, kind="stable")[:_MOST_EXAMPLES]])

@@ -4,25 +4,27 @@ import numpy as np
 
 from stream_fmm.arrays import Floats, Ints
 
-ACROSS = 0.25
-"""The share of probes that move towards an example of any class, and not of their own."""
-OUT, IN = -0.5, 0.5
-SHAKE = 0.5
+_ACROSS = 0.5
+"""How often the other examples of a probe are drawn from any class, and not from its own."""
 
 
-def probes(values: Floats, labels: Ints, count: int, random: np.random.Generator) -> Floats:
-    """Each starts at an example. Small classes get more than their share, as their few rows say less."""
+def probes(values: Floats, labels: Ints, count: int, random: np.random.Generator) -> tuple[Floats, Ints]:
+    """Each starts at an example, which is returned too. Small classes get more than their share.
+
+    It moves up to half of the way to another example, or as far away from it, and is then shaken by up to the
+    difference between two examples of one class. So features keep moving together as they really do.
+    """
     order = np.argsort(labels, kind="stable")
     _, firsts, sizes = np.unique(labels[order], return_index=True, return_counts=True)
-    shares = np.sqrt(sizes) / np.sqrt(sizes).sum()
-    own = random.choice(len(sizes), count, p=shares)
-    other = np.where(random.random(count) < ACROSS, random.choice(len(sizes), count, p=shares), own)
+    own, *others = random.choice(len(sizes), (3, count), p=np.sqrt(sizes) / np.sqrt(sizes).sum())
+    towards, shaken = np.where(random.random((2, count)) < _ACROSS, others, own)
 
-    def drawn(groups: Ints) -> Floats:
-        return values[order[firsts[groups] + random.integers(sizes[groups])]]
+    def drawn(groups: Ints) -> Ints:
+        return order[firsts[groups] + random.integers(sizes[groups])]
 
-    start = drawn(own)
-    move = (drawn(other) - start) * random.uniform(OUT, IN, (count, 1))
-    move += (drawn(own) - drawn(own)) * random.uniform(0, SHAKE, (count, 1))
-    np.add(start, move, out=start, where=move == move)
-    return start
+    origins = drawn(own)
+    rows = values[origins]
+    move = (values[drawn(towards)] - rows) * random.uniform(-0.5, 0.5, (count, 1))
+    move += (values[drawn(shaken)] - values[drawn(shaken)]) * random.random((count, 1))
+    np.add(rows, move, out=rows, where=~np.isnan(move))
+    return rows, origins

@@ -180,7 +180,7 @@ class Suggesting:
                 if len(run) >= self.needed:
                     start, end = ends.item(run[0]) - self.window, ends.item(run[-1])
                     if not labelled[touching(labelled, start, end)]:
-                        reason = "These windows lie between the taught classes, and no layer of rules decides them."
+                        reason = "These windows lie between the taught classes, so their label would teach most."
                         yield _suggestion(
                             "undecided", Place(stream=device.name, start=start, end=end), len(run), reason
                         )

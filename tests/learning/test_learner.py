@@ -1,7 +1,9 @@
 """What both classifiers promise, as river estimators and as stored models."""
 
+import json
 import math
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -21,11 +23,14 @@ from stream_fmm import (
 from stream_fmm.inputs import MAX_CLASSES, MAX_FEATURES
 from tests.streams import blobs
 
+FORMAT_1 = Path(__file__).parent / "format-1"
+"""Learners that release 0.1 saved after 120 made-up rows, and their answers to 100 more."""
 LEARNERS = {
     "default": FPRFMMClassifier(),
     "paper": FPRFMMClassifier.paper(bounds=dict.fromkeys(range(4), (-10, 10)), gamma={0: 2.0}),
     "rfm": RFMClassifier(),
     "rfm on input": RFMClassifier(axes="input", stationary=True),
+    "rfm paper": RFMClassifier.paper(memory=200),
     "detector": ImbalanceDetector(),
 }
 
@@ -183,3 +188,46 @@ def test_size_stays_bounded(model):
         model.learn_many(*blobs(2000, seed=seed, apart=1))
         assert len(model.remembered()[0]) <= 3 * model.memory + 1100
         assert len(model.to_bytes()) < 400_000
+
+
+def test_an_array_is_refused_where_features_have_names_and_the_other_way_round(model):
+    values, labels = blobs(30)
+    frame, other = pd.DataFrame(values, columns=list("dcba")), model.clone()
+    model.learn_many(frame, labels)
+    other.learn_many(values, labels)
+    for call in (model.predict_many, model.predict_proba_many, lambda rows: model.learn_many(rows, labels)):
+        with pytest.raises(InputError, match="names that it learned"):
+            call(frame.values)
+    with pytest.raises(InputError, match="names that it learned"):
+        other.predict_many(frame)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array([1, np.nan, 2, 2]),
+        pd.Series([1, None, 2, 2], dtype="Int64"),
+        pd.Series(["1", None, "2", "2"], dtype="category"),
+        pl.Series([1, None, 2, 2]),
+    ],
+    ids=["numpy", "nullable", "category", "polars"],
+)
+def test_a_missing_label_means_unlabelled(labels):
+    model, frame = (
+        FPRFMMClassifier(),
+        pd.DataFrame({"a": pd.array([0, 1, 5, 5], "Int64"), "b": pd.array([1, None, 2, 2], "Float64")}),
+    )
+    model.learn_many(frame, labels)
+    assert (list(map(int, model.classes)), model.learned) == ([1, 2], 3)
+    assert list(map(int, model.predict_many(frame))) == [1, 1, 2, 2]
+
+
+@pytest.mark.parametrize("name", ["default", "paper", "rfm", "rfm_input", "detector"])
+def test_a_learner_of_format_1_answers_as_it_did_and_learns_on(name):
+    kind = {"default": FPRFMMClassifier, "paper": FPRFMMClassifier, "detector": ImbalanceDetector}
+    model = kind.get(name, RFMClassifier).load(FORMAT_1 / f"{name}.sfmm")
+    then = json.loads((FORMAT_1 / "answers.json").read_text())
+    assert (model.learned, model.predict_many(then["rows"])) == (120, then["answers"][name])
+    model = type(model).from_bytes(model.to_bytes())
+    model.learn_many(then["rows"], then["answers"][name])
+    assert model.learned == 220

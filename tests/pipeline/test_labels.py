@@ -20,7 +20,8 @@ def taught():
 
 def answers(pipeline, stream="probe", start=0):
     """Borderline windows, on which two models differ most readily."""
-    return send(pipeline, stream, start, start + 60, "between").predictions
+    predictions = send(pipeline, stream, start, start + 60, "between").predictions
+    return [own | {"rule": None, "rare": None} for own in predictions]
 
 
 def test_a_window_goes_to_the_newest_closed_label_that_holds_it_wholly():

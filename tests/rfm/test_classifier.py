@@ -13,8 +13,8 @@ def test_worked_example():
     (layer,) = layers = build_layers(ROWS, np.array([0, 0, 0, 0, 1, 1]), 2, PAPER)
     assert layer.terms[:, PEAK].tolist() == [[2, 1], [6, 5]]
     assert layer.rules[:, :3].tolist() == [[0, 1, -1], [0, 1, -1]]
-    (decided, undecided), left = attribute(layers, np.array([(5, 5), (3, 4.4)]), ROWS.var(axis=0))
-    assert (decided, left.tolist()) == (pytest.approx([0.125, 0.875]), [False, True])
+    decided, undecided = attribute(layers, np.array([(5, 5), (3, 4.4)]), ROWS.var(axis=0))
+    assert decided == pytest.approx([0.125, 0.875])
     (risk,) = layer.risks(np.array([[3, 4.4]]), ROWS.var(axis=0))
     assert risk == pytest.approx([0.7287, 0.6139], abs=1e-4)
     assert undecided.argmax() == 1
@@ -63,7 +63,7 @@ def test_layers_match_a_slow_reference(seed):
     firings = np.array([firing(label, rule, values) for label, rule in enumerate(rules)]).T
     ratios = firings / firings.sum(axis=1, keepdims=True)
     decided = ratios.max(axis=1) >= 0.6
-    assert attribute(layers, values, values.var(axis=0))[0][decided] == pytest.approx(ratios[decided])
+    assert attribute(layers, values, values.var(axis=0))[decided] == pytest.approx(ratios[decided])
     assert layers[1].terms[0, PEAK] == pytest.approx(values[~decided & (labels == 0)].mean(axis=0))
 
 
@@ -86,3 +86,27 @@ def test_a_rare_class_is_found_as_often_as_the_common_one():
 def test_bad_settings_are_named(bad):
     with pytest.raises(InputError, match=next(iter(bad))):
         RFMClassifier(**bad)
+
+
+def test_the_published_model_follows_each_equation():
+    """Class A is (0, 0), (2, 0), (2, 1) and (4, 3), and class B is (4, 3) and (8, 7)."""
+    published = Settings(5, tolerance=0.02, threshold=0.0, max_layers=100, balanced=False)
+    (layer,) = build_layers(ROWS, np.array([0, 0, 0, 0, 1, 1]), 2, published)
+    assert layer.terms[:, PEAK].tolist() == [[2, 1], [6, 5]]  # Eq. 2
+    # Eq. 3 to 5: both of B's terms have the confidence 1.5 / 2, so the second costs nothing.
+    assert layer.rules[:, :3].tolist() == [[0, 1, -1], [0, 1, -1]]
+    ratios, decided = layer.ratios(np.array([(3, 4.4), (4, 3)]))
+    assert ratios[0] == pytest.approx([(0.75 + 0.15) / 2, (0.25 + 0.85) / 2])  # Eq. 6 to 8
+    assert decided.tolist() == [True, False]  # Eq. 9 and 12, and Definition 3: only a tie is undecided
+    risks = layer.risks(np.array([(3, 4.4)]), np.ones(2))
+    assert risks[0] == pytest.approx([np.hypot(1, 3.4) / 2, np.hypot(3, 0.6) / 2])  # Eq. 10 and 11
+
+
+def test_the_published_rule_stops_at_a_fall_in_confidence_and_sums_its_terms():
+    """On the second feature A's term has the confidence 1, and B's 2 / 3. On the first, both have 1."""
+    rows, labels = np.array([(0, 0), (0, 8), (4, 8), (4, 8)], float), np.array([0, 0, 1, 1])
+    (layer,) = build_layers(rows, labels, 2, Settings(5, 0.02, 0.0, 100, balanced=False))
+    assert layer.rules[:, :3].tolist() == [[0, 1, -1], [0, -1, -1]]
+    assert layer.ratios(np.array([(2.0, 4.0)]))[0][0] == pytest.approx([0.75, 0.25])
+    model = RFMClassifier.paper().fit_rows([dict(enumerate(row)) for row in rows.tolist()], "AABB")
+    assert model.predict_proba_one({0: 2, 1: 4}) == pytest.approx({"A": 0.75, "B": 0.25})

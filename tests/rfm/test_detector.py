@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 
 from stream_fmm import ImbalanceDetector
+from stream_fmm.rows import RowLearner
 from tests.streams import pump_windows, teach
 
 
@@ -39,3 +41,36 @@ def test_forgotten_rows_leave_the_report():
     detector.learn_many(pump_windows("normal", 30, seed=5), ["leak"] * 30, ids=range(1, 31))
     detector.forget(range(1, 31), ["leak"] * 30)
     assert detector.report() == before
+
+
+def test_a_model_catches_rare_rows_within_its_budget_and_reports_the_alerts_that_it_issued():
+    random, learner = np.random.default_rng(0), RowLearner()
+    rare = random.random(4000) < 0.05
+    rows = [dict(enumerate(row)) for row in (random.normal(size=(4000, 2)) + 1.8 * rare[:, None]).tolist()]
+    named, alerted = np.zeros((2, 4000), bool)
+    for step, (row, label) in enumerate(zip(rows, rare.tolist(), strict=True)):
+        (prediction,) = learner.predict([row])
+        named[step], alerted[step] = (
+            bool(prediction["label"]),
+            bool(prediction["rare"] and prediction["rare"]["label"]),
+        )
+        assert learner.learn([row], [label]) == [prediction["label"]]
+    caught = alerted & ~named
+    assert caught[~rare].mean() <= 0.025
+    assert caught[rare].mean() >= 0.03
+    entry = next(own for own in learner.detector.report()["classes"] if own["label"])
+    assert (entry["alerts"], entry["caught"]) == (alerted.sum(), caught[rare].sum())
+    assert (entry["precision"], entry["recall"]) == (rare[alerted].mean(), alerted[rare][1:].mean())
+    assert RowLearner.from_state(learner.state()).predict(rows) == learner.predict(rows)
+
+
+def test_the_report_names_classes_that_need_examples_or_are_confused():
+    detector = teach(ImbalanceDetector(), normal=300, leak=60, wear=5)
+    detector.learn_many(pump_windows("leak", 60, seed=3), ["seep", "leak"] * 30)
+    report = detector.report()
+    assert {"wear", "seep"} <= set(report["needs_examples"]) <= {"wear", "seep", "leak"}
+    assert {frozenset((own["label"], own["taken_for"])) for own in report["confused"]} == {
+        frozenset(("seep", "leak"))
+    }
+    detector.rename_class("seep", "leak")
+    assert detector.report()["confused"] == []

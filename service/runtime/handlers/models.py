@@ -40,7 +40,9 @@ def get_status(state: ModelState, command: commands.GetStatus) -> commands.Model
 @handles(commands.GetRules)
 async def get_rules(turn: Turn, command: commands.GetRules) -> bytes:
     model = turn.state.pipeline.model
-    rules = await turn.run(True, model.rules)
+    if command.stream is not None:
+        turn.state.pipeline.stream(command.stream)
+    rules = await turn.run(True, model.rules, None, command.stream)
     return to_json(RuleList(rules=rules[: command.limit], total=len(rules)))
 
 
@@ -56,8 +58,9 @@ async def get_rule(turn: Turn, command: commands.GetRule) -> bytes:
 
 
 @handles(commands.GetImbalance)
-async def get_imbalance(turn: Turn, command: commands.GetImbalance) -> bytes:
-    return to_json(await turn.run(True, turn.state.pipeline.model.imbalance))
+async def get_imbalance(turn: Turn, command: commands.GetImbalance) -> Later:
+    job = turn.state.pipeline.imbalance_job()
+    return Later(lambda: to_json(job()))
 
 
 @handles(commands.GetScores)

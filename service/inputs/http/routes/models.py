@@ -66,10 +66,13 @@ async def delete_model(call: ThisCall, model: ModelName) -> Response:
 
 @router.get("/{model}/rules", response_model=RuleList)
 async def get_rules(
-    call: ThisCall, model: ModelName, limit: Annotated[int | None, Query(ge=1, le=1_000_000)] = None
+    call: ThisCall,
+    model: ModelName,
+    limit: Annotated[int | None, Query(ge=1, le=1_000_000)] = None,
+    stream: str | None = None,
 ) -> Response:
-    """The rules, in the sensors' own units."""
-    return await call.answer(model, commands.GetRules(limit))
+    """The rules, in the sensors' own units. Bounds that move with a baseline are given for that of `stream`."""
+    return await call.answer(model, commands.GetRules(limit, stream))
 
 
 @router.get("/{model}/rules/{id}", response_model=Rule)
