@@ -1,93 +1,61 @@
-"""What each part gives on the sensor tasks, and how the figure holds in other orders and window lengths."""
+"""What each part of the network gives, in the default learner and in `paper(...)`."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from unittest.mock import patch
+from typing import Any
 
 import numpy as np
 
-from benchmarks.accuracy.tasks import (
-    Lesson,
-    Task,
-    is_basic,
-    keeping,
-    lessons,
-    load_tasks,
-    mean_recall,
-    score,
-    with_mean,
-)
+from benchmarks.accuracy.paper import as_published
+from benchmarks.accuracy.rows import STREAMS
+from benchmarks.accuracy.tables import Table, load_table
+from benchmarks.accuracy.tasks import with_mean
 from benchmarks.report import data_folder, print_table
 from stream_fmm import FPRFMMClassifier
-from stream_fmm.align import CONTEXT
-from stream_fmm.learning import axes, fitting
+from stream_fmm.inputs import Batch
 
-_FEATURES: dict[str, Callable[[str], bool]] = {
-    "low and high only": lambda statistic: statistic in ("low", "high"),
-    "six statistics only": is_basic,
-    "no coarser roughness": lambda statistic: not statistic[-1].isdigit(),
-    "no first and last": lambda statistic: statistic not in ("first", "last"),
-    "no context": lambda statistic: statistic not in CONTEXT,
-}
-_SETTINGS: dict[str, dict] = {
+_ROWS, _PAPER_ROWS = 10_000, 2_500
+_BOUNDS: dict[str, dict[str, Any]] = {
+    "no bound on a box's size": {"theta": 1e6},
+    "boxes are points": {"theta": 0},
     "no decay of Θ": {"decay": 1.0},
-    "one box a class": {"theta": 1e6},
+}
+_DEFAULT = {
+    "defaults": {},
+    **_BOUNDS,
+    "with contraction": {"contraction": True},
+    "with pruning": {"prune_below": 0.1},
+}
+_PAPER = {
+    "`paper()`": {},
+    **_BOUNDS,
     "no contraction": {"contraction": False},
-    "a fifth of the memory": {"memory": 100},
-}
-_PATCHES = {
-    "no discriminant axes": (axes, "DISCRIMINANT_AXES", 0),
-    "no principal axes": (axes, "PRINCIPAL_AXES", 0),
-    "no log scale for magnitudes": (fitting, "MAGNITUDES", ()),
+    "no pruning": {"prune_below": None},
 }
 
-
-def as_published(course: list[Lesson]) -> float:
-    """The paper's network on each sensor's interval. It is given the bounds of the whole recording."""
-    intervals = [[window.intervals for window in lesson.windows] for lesson in course]
-    ends: dict[str, list[float]] = {}
-    for row in (row for rows in intervals for row in rows):
-        for sensor, interval in row.items():
-            ends.setdefault(sensor, []).extend(interval)
-    model = FPRFMMClassifier.paper(
-        bounds={sensor: (min(seen), max(seen) + 1e-9) for sensor, seen in ends.items()}
-    )
-    pairs = []
-    for lesson, rows in zip(course, intervals, strict=True):
-        if lesson.label in model.classes:
-            pairs += [(lesson.label, answer) for answer in model.predict_many(rows)]
-        model.learn_many(rows, [lesson.label] * len(rows))
-    return mean_recall(pairs)
+type Maker = Callable[[Table], Callable[..., FPRFMMClassifier]]
 
 
-def _parts(tasks: list[Task]) -> Iterator[list[object]]:
-    courses = [lessons(task) for task in tasks]
-    yield with_mean("defaults", map(score, courses))
-    for name, wanted in _FEATURES.items():
-        yield with_mean(name, (score(keeping(course, wanted)) for course in courses))
-    for name, target in _PATCHES.items():
-        with patch.object(*target):
-            yield with_mean(name, map(score, courses))
-    for name, settings in _SETTINGS.items():
-        yield with_mean(name, (score(course, FPRFMMClassifier(**settings)) for course in courses))
-    yield with_mean("`paper()` on the intervals", map(as_published, courses))
-
-
-def _variations(tasks: list[Task]) -> Iterator[list[object]]:
-    shuffled = np.array([[score(lessons(task, shuffle=seed)) for task in tasks] for seed in range(1, 6)])
-    yield with_mean("mean of 5 other orders", shuffled.mean(axis=0))
-    yield with_mean("the worst of those orders", shuffled[shuffled.mean(axis=1).argmin()])
-    for name, stretch in (("half", 0.5), ("twice", 2)):
-        yield with_mean(
-            f"{name} the window and hop", (score(lessons(task, stretch=stretch)) for task in tasks)
-        )
+def _figures(tables: list[Table], make: Maker, variants: dict[str, Any], rows: int) -> Iterator[list[object]]:
+    for name, settings in variants.items():
+        accuracies, boxes = [], []
+        for table in tables:
+            model, labels = make(table)(**settings), table.labels[:rows].tolist()
+            answers = model.learn_rows(
+                Batch(tuple(range(table.values.shape[1])), table.values[:rows]), labels
+            )
+            accuracies.append(
+                np.mean([answer == label for answer, label in zip(answers, labels, strict=True)])
+            )
+            boxes.append(model.box_count)
+        yield [*with_mean(name, map(float, accuracies)), round(np.mean(boxes))]
 
 
 def main(folder: Path) -> None:
-    tasks = load_tasks(folder)
-    header = ["", *(task.name for task in tasks), "mean"]
-    print_table("Ablation, mean recall", header, _parts(tasks))
-    print_table("Other orders and windows, mean recall", header, _variations(tasks))
+    tables, header = [load_table(folder, name) for name in STREAMS], ["", *STREAMS, "Mean", "Boxes"]
+    default = _figures(tables, lambda table: FPRFMMClassifier, _DEFAULT, _ROWS)
+    print_table("The default learner, test-then-train accuracy", header, default)
+    print_table("The paper's network, likewise", header, _figures(tables, as_published, _PAPER, _PAPER_ROWS))
 
 
 if __name__ == "__main__":

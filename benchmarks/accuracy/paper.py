@@ -25,11 +25,16 @@ def split_accuracy(make: Callable[[], Any], table: Table, share: float, test_on_
     return float(np.mean(hits))
 
 
-def sweep(measure: Measure, table: Table) -> tuple[list[float], float]:
-    """The accuracy of `paper(...)` at each Θ, with the table's own range as bounds, and that of the defaults."""
+def as_published(table: Table) -> Callable[..., FPRFMMClassifier]:
+    """`paper(...)`, with the table's own range as bounds."""
     low, high = table.values.min(axis=0), table.values.max(axis=0)
     bounds = dict(enumerate(zip(low, np.where(high > low, high, low + 1), strict=True)))
-    swept = [100 * measure(partial(FPRFMMClassifier.paper, theta, bounds=bounds), table) for theta in THETAS]
+    return partial(FPRFMMClassifier.paper, bounds=bounds)
+
+
+def sweep(measure: Measure, table: Table) -> tuple[list[float], float]:
+    """The accuracy of `paper(...)` at each Θ, and that of the defaults."""
+    swept = [100 * measure(partial(as_published(table), theta), table) for theta in THETAS]
     return swept, 100 * measure(FPRFMMClassifier, table)
 
 

@@ -59,6 +59,7 @@ def main(folder: Path) -> None:
     balancing = {
         "RFMClassifier": RFMClassifier,
         'RFMClassifier(axes="input")': partial(RFMClassifier, axes="input"),
+        "RFMClassifier.paper()": RFMClassifier.paper,
         "balanced logistic regression": BalancedRegression,
     }
     for title, names, measure, learners in (

@@ -35,6 +35,8 @@ def answers(make: Callable[[], Any], table: Table, train: Ints, test: Ints) -> I
     """One pass over the training rows, in the order given."""
     model = make()
     model.learn_many(table.values[train], table.labels[train])
+    if hasattr(model, "prune"):
+        model.prune()  # the paper's last step, which does nothing under the defaults
     return np.array(model.predict_many(table.values[test]))
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import tomllib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,11 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from stream_fmm import FPRFMMClassifier, TimeScaleAligner
-from stream_fmm.align import Windows
+from stream_fmm import TimeScaleAligner
 from stream_fmm.arrays import Floats
-from stream_fmm.inputs import Batch
-from stream_fmm.results import Prediction
 
 Samples = dict[str, tuple[Floats, Floats]]
 _ORDERS: dict[str, Callable[[str], object]] = {
@@ -39,14 +36,6 @@ class Episode(NamedTuple):
 
     def holds(self, starts: Floats, ends: Floats) -> np.ndarray:
         return (starts >= self.start - _SLACK) & (ends <= self.end + _SLACK)
-
-
-class Lesson(NamedTuple):
-    """The windows that lie wholly inside an episode."""
-
-    label: str
-    batch: Batch
-    windows: Windows
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,69 +99,9 @@ def _episodes(samples: pl.DataFrame, labels: pl.DataFrame) -> list[Episode]:
     return episodes
 
 
-@cache
-def _lessons_by_stream(task: Task, stretch: float) -> list[list[Lesson]]:
-    streams = []
-    for episodes in task.streams:
-        aligner = task.aligner(stretch)
-        streams.append([])
-        for episode in episodes:
-            windows = aligner.ingest(episode.samples, complete_until=episode.end).windows
-            inside = np.flatnonzero(episode.holds(windows.starts, windows.ends))
-            if len(inside):
-                windows = windows[inside[0] : inside[-1] + 1]
-                streams[-1].append(Lesson(episode.label, windows.batch, windows))
-    return streams
-
-
-def lessons(task: Task, shuffle: int = 0, stretch: float = 1) -> list[Lesson]:
-    """In the task's order, or with its streams shuffled by a seed. A lone stream is started elsewhere instead.
-
-    `stretch` multiplies the window and the hop.
-    """
-    streams = _lessons_by_stream(task, stretch)
-    random = np.random.default_rng(shuffle)
-    if shuffle and len(streams) == 1:
-        cut = random.integers(len(streams[0]))
-        return streams[0][cut:] + streams[0][:cut]
-    order = random.permutation(len(streams)) if shuffle else range(len(streams))
-    return [lesson for index in order for lesson in streams[index]]
-
-
-def play(course: Iterable[Lesson], model: FPRFMMClassifier | None = None) -> Iterator[tuple[str, Prediction]]:
-    """Answer each episode and then learn it. Gives the truth and the answer where the class was taught before."""
-    model = model or FPRFMMClassifier()
-    for label, batch, _ in course:
-        if label in model.classes:
-            yield from ((label, answer) for answer in model.answer_rows(batch))
-        model.learn_many(batch, [label] * len(batch))
-
-
-def mean_recall(pairs: Iterable[tuple[object, object]]) -> float:
-    """Of pairs of true and predicted label. No answer counts as wrong."""
-    hits: dict[object, list[bool]] = {}
-    for truth, answer in pairs:
-        hits.setdefault(truth, []).append(truth == answer)
-    return float(np.mean([np.mean(class_hits) for class_hits in hits.values()]))
-
-
-def score(course: Iterable[Lesson], model: FPRFMMClassifier | None = None) -> float:
-    return mean_recall((truth, answer["label"]) for truth, answer in play(course, model))
-
-
 def with_mean(name: str, figures: Iterable[float]) -> list[object]:
     figures = list(figures)
     return [name, *figures, float(np.mean(figures))]
-
-
-def keeping(course: Iterable[Lesson], wanted: Callable[[str], bool]) -> list[Lesson]:
-    """The same lessons with only the features whose statistic is wanted."""
-    kept = []
-    for lesson in course:
-        columns = [i for i, name in enumerate(lesson.batch.names) if wanted(str(name).split()[-1])]
-        batch = Batch(tuple(lesson.batch.names[i] for i in columns), lesson.batch.values[:, columns])
-        kept.append(lesson._replace(batch=batch))
-    return kept
 
 
 def is_basic(statistic: str) -> bool:
