@@ -68,14 +68,18 @@ class Committer:
         self._queue.put(None)
         await asyncio.to_thread(self._thread.join)
 
-    def _hand_over_if_idle(self, gathered: list[_Waiting], count: int) -> None:
-        """Once a turn of the loop adds nothing to the group, waiting longer would gain nothing."""
+    def _hand_over_if_idle(self, gathered: list[_Waiting], count: int, idle: int = 0) -> None:
+        """Once the loop adds nothing to the group, waiting longer would gain nothing.
+
+        That takes two of its turns to tell, as a command that waits for its model's turn is woken in the second.
+        """
         if gathered is not self._gathered:
             return
-        if len(gathered) == count:
+        idle = idle + 1 if len(gathered) == count else 0
+        if idle == 2:
             self._hand_over()
         else:
-            self._loop.call_soon(self._hand_over_if_idle, gathered, len(gathered))
+            self._loop.call_soon(self._hand_over_if_idle, gathered, len(gathered), idle)
 
     def _hand_over(self) -> None:
         self._queue.put(self._gathered)

@@ -59,7 +59,7 @@ def test_one_bad_sample_costs_the_good_ones_nothing(running, t, v, outcome, reas
         (t, "normal") for t in range(20, 30, 2)
     ]
     health = running.get_stream()["sensors"]["flow"]
-    assert (health[outcome], health["reasons"]) == (1, {reason: 1}) or t == NOW + 3  # which backfill judged
+    assert (health[outcome], health["reasons"]) == (1, {reason: 1})
     assert_carries_on(running)
 
 
