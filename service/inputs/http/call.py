@@ -87,6 +87,8 @@ class Call:
     async def ask(self, model: str, command: Command[bytes]) -> bytes:
         key = self.headers.get(b"idempotency-key")
         retry = await self.parse(self._retry, key) if key and self.scope["method"] in KEYED_METHODS else None
+        # The requests that came together are all parsed before any runs, which keeps the processor's caches warm.
+        await asyncio.sleep(0)
         return await self.front.owner.call(model, command, retry)
 
     async def answer(self, model: str, command: Command[bytes]) -> Response:
