@@ -39,7 +39,7 @@ def microseconds(model: Any, rows: list[tuple[dict[str, float], int]], learn: bo
 
 
 def compare(name: str, table: Table, runs: int = 5) -> list[object]:
-    rows = table.dicts()[:ROWS]
+    rows = table.dicts()
     turns = []
     for _ in range(runs):
         ours, *peers = FPRFMMClassifier(), forest.ARFClassifier(seed=1), forest.AMFClassifier(seed=1)

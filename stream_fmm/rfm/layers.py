@@ -62,9 +62,10 @@ class Layer:
 
         Balanced, it is scaled and over the features of all the rules, so that the classes' risks compare.
         """
-        used = (self.rules[:, :, None] == np.arange(len(variances))).any(axis=1)
-        weights = used.any(axis=0) / variances if self.settings.balanced else used
-        squares = ((points[:, None] - self.terms[:, PEAK]) ** 2 * weights).sum(axis=2)
+        features = np.unique(self.rules[self.rules >= 0])
+        own = (self.rules[:, :, None] == features).any(axis=1)
+        weights = 1 / variances[features] if self.settings.balanced else own
+        squares = ((points[:, None, features] - self.terms[:, PEAK, features]) ** 2 * weights).sum(axis=2)
         risks: Floats = np.fmin(np.sqrt(squares) / 2, np.inf)
         return risks
 
@@ -83,7 +84,7 @@ def build_layers(points: Floats, labels: Ints, classes: int, settings: Settings)
             rules[present, 0] = 0  # a lone class's terms are 1 everywhere, so it always answers
         elif usable.any():
             rules[present] = _grow_rules(
-                *_qualities(terms[present], points, members, settings), usable, settings
+                *_qualities(terms[present, PEAK], points, groups, settings.balanced), usable, settings
             )
         else:
             break
@@ -101,21 +102,27 @@ def _terms(means: Floats) -> Floats:
     return np.stack([below, means, above], axis=1)
 
 
-def _qualities(terms: Floats, points: Floats, members: Flags, settings: Settings) -> tuple[Floats, Floats]:
+def _qualities(means: Floats, points: Floats, groups: Ints, balanced: bool) -> tuple[Floats, Floats]:
     """Each term's part in the numerator and in the denominator of a rule's quality.
 
     The paper's quality is the fuzzy confidence: the firing on the class's own rows over that on all rows.
     Balanced, it is half of 1 + the mean firing on its own class - that on the others, each class alike.
     """
-    shares = members / members.sum(axis=1, keepdims=True)
-    weights = (
-        (shares - (shares.sum(axis=0) - shares) / (len(members) - 1)) / 2 if settings.balanced else members
-    )
-    sums = np.empty((2, len(terms), points.shape[1]))
-    for label, own in enumerate(terms):
-        degrees = _degrees(own, points)
-        sums[:, label] = weights[label] @ degrees, degrees.sum(axis=0)
-    return (0.5 + sums[0], np.ones_like(sums[1])) if settings.balanced else (sums[0], sums[1] + 1e-300)
+    weights = 1 / np.bincount(groups)[groups] if balanced else np.ones(len(groups))
+    own, total = np.empty((2, *means.shape))
+    for feature, values in enumerate(points.T):
+        # A value fires only the terms of the two means that it lies between, and those sum to 1.
+        peaks, ranks = np.unique(means[:, feature], return_inverse=True)
+        places = np.interp(values, peaks, np.arange(len(peaks))).clip(0, len(peaks) - 1)
+        own[:, feature] = np.bincount(groups, weights * np.maximum(1 - np.abs(places - ranks[groups]), 0))
+        lower, upper = places.astype(np.int64), weights * (places % 1)
+        firing = np.bincount(lower, weights - upper, len(peaks) + 1) + np.bincount(
+            lower + 1, upper, len(peaks) + 1
+        )
+        total[:, feature] = firing[ranks]
+    if balanced:
+        return (1 + own - (total - own) / (len(means) - 1)) / 2, np.ones_like(total)
+    return own, total + 1e-300
 
 
 def _grow_rules(numerators: Floats, denominators: Floats, usable: Flags, settings: Settings) -> Ints:

@@ -19,7 +19,7 @@ BUDGET_SHARE = 0.1
 class SecondOpinion:
     """A window's margin is how much less risk RFM sees in its best fault than in its best healthy class.
 
-    `margins` are those of healthy windows that a fit had not seen.
+    Its rules are on a few features, so it errs otherwise than the namer, which weighs them all. `margins` are those of healthy windows that a fit had not seen.
     """
 
     classifier: RFMClassifier
@@ -30,7 +30,11 @@ class SecondOpinion:
     def derive(cls, batch: Batch, labels: list[Label], healthy: list[Label], folds: list[Flags]) -> Self:
         def fitted(rows: Flags) -> Self:
             own = Batch(batch.names, batch.values[rows]), [labels[row] for row in np.flatnonzero(rows)]
-            return cls(RFMClassifier(stationary=True).fit_rows(*own), healthy, HeldOut(np.empty(0)))
+            return cls(
+                RFMClassifier(max_layers=1, stationary=True, axes="input").fit_rows(*own),
+                healthy,
+                HeldOut(np.empty(0)),
+            )
 
         margins = [fitted(~hidden)._margins(Batch(batch.names, batch.values[hidden]))[1] for hidden in folds]
         held_out = np.concatenate([np.empty(0), *margins])

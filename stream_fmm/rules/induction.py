@@ -19,13 +19,13 @@ from stream_fmm.rules.probes import probes
 from stream_fmm.rules.ruleset import RuleSet, meeting
 
 MAX_CONDITIONS = 6
-GROW_TO, ACCEPT, KEEP = 0.985, 0.96, 0.95
+_GROW_TO, _ACCEPT, _KEEP = 0.985, 0.96, 0.92
 """The precision at which a rule stops growing, that a new one needs, and that an old one needs."""
-LEAST_GAIN = 0.005
+_LEAST_GAIN = 0.01
 """The share of its class's rows that a rule must be the first to cover."""
-MOST_RULES, _FEWEST_TRIES, _MOST_TRIES = 300, 4, 40
+_MOST_RULES, _FEWEST_TRIES, _MOST_TRIES = 300, 4, 40
 _MOST_EXAMPLES, _MOST_FEATURES = 3000, 160
-PROBES, _PROBE_VALUES, _PROBES_EACH = (2000, 6000), 2**20, 10
+_PROBES, _PROBE_VALUES, _PROBES_EACH = (2000, 6000), 2**20, 10
 _PLAIN_BONUS = 1.1
 """A sensor's mean reads best, so another of its statistics must tell this much more to be used instead."""
 _MISSING = 255
@@ -57,7 +57,7 @@ def induce(
     chosen = sample(truths)
     values, truths = examples.values[chosen], truths[chosen]
     values[~(np.abs(values) < ABSURD)] = np.nan
-    count = int(np.clip(min(_PROBE_VALUES // max(len(names), 1), _PROBES_EACH * len(values)), *PROBES))
+    count = int(np.clip(min(_PROBE_VALUES // max(len(names), 1), _PROBES_EACH * len(values)), *_PROBES))
     made, origins = probes(values, truths, count + count // 3, random)
     rows = np.vstack([values, made])
     answers = answer(rows, np.r_[chosen, chosen[origins]])
@@ -115,7 +115,7 @@ class _Search:
 
     def __init__(self, rows: Floats, answers: Ints, known: int, examples: Batch, classes: int) -> None:
         self._rows, self._answers, self._known = rows, answers, known
-        self._tries = min(max(MOST_RULES // classes, _FEWEST_TRIES), _MOST_TRIES)
+        self._tries = min(max(_MOST_RULES // classes, _FEWEST_TRIES), _MOST_TRIES)
         self._columns = _telling_columns(rows[:known], answers[:known])
         steps = min(max(8 * classes, 48), _MISSING - 1)
         marks = quantiles(rows[:: len(rows) // 2000 + 1, self._columns], np.linspace(0, 1, steps))
@@ -131,9 +131,9 @@ class _Search:
 
     def cover(self, label: int, old: Sequence[Box]) -> list[Box]:
         own = self._answers == label
-        least, left, boxes = max(LEAST_GAIN * np.count_nonzero(own), 1), own.copy(), []
+        least, left, boxes = max(_LEAST_GAIN * np.count_nonzero(own), 1), own.copy(), []
 
-        def take(box: Box, precision: float) -> Flags:
+        def take(box: Box, precision: float, least: float) -> Flags:
             met = meeting(*box[1:], self._rows)
             holds = np.count_nonzero(met & own) >= precision * np.count_nonzero(met)
             if holds and np.count_nonzero(met & left) >= least and (met & own)[: self._known].any():
@@ -143,18 +143,18 @@ class _Search:
 
         for box in old:
             if box.label == label:
-                take(box, KEEP)
+                take(box, _KEEP, max(least / 4, 1))
         for _ in range(self._tries):
             if len(boxes) >= self._tries or np.count_nonzero(left) < least or not left[: self._known].any():
                 break
-            left[take(self._grow(label, own, left), ACCEPT)] = False
+            left[take(self._grow(label, own, left), _ACCEPT, least)] = False
         return boxes
 
     def _grow(self, label: int, own: Flags, left: Flags) -> Box:
         box = Box(label, np.full(MAX_CONDITIONS, -1), *np.full((2, MAX_CONDITIONS), [[-np.inf], [np.inf]]))
         rows, merits, used = np.flatnonzero(left | ~own), self._merits, list[int]()
         counts = np.empty((len(merits), _MISSING + 1, 2), np.float32)
-        while np.count_nonzero(own[rows]) < GROW_TO * len(rows):
+        while np.count_nonzero(own[rows]) < _GROW_TO * len(rows):
             place, step, above = _best_cut(self._codes, rows, own, self._steps, merits, counts)
             if place < 0:
                 break

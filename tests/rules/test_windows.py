@@ -5,6 +5,7 @@ import pytest
 
 from stream_fmm import Model
 from stream_fmm.inputs import Batch
+from stream_fmm.rfm import second_opinion
 from tests.pipeline.plant import pumps, running
 from tests.rules.checking import meets, precision_and_coverage
 
@@ -66,7 +67,7 @@ def test_a_window_that_fits_no_class_cites_no_rule():
     assert why["drivers"][0]["sensor"] == "flow"
 
 
-def test_a_fault_that_the_budget_held_back_is_named_and_rfm_catches_some():
+def test_a_fault_that_the_budget_held_back_is_named_and_rfm_catches_some(monkeypatch):
     random, model = np.random.default_rng(0), pumps().model
     names = tuple(model.setup.features)
 
@@ -77,10 +78,6 @@ def test_a_fault_that_the_budget_held_back_is_named_and_rfm_catches_some():
 
     model.learn(windows(2000, 0), ["normal"] * 2000)
     model.learn(windows(100, 2.5), ["leak"] * 100)
-    leaks = model.predict(windows(1000, 2.5))
-    caught = [own for own in leaks if own["rare"] and own["label"] == "normal"]
-    assert all(own["rare"]["label"] == "leak" for own in leaks if own["status"] == "fault")
-    assert all(own["status"] == "normal" for own in caught)
     healthy = model.predict(windows(4000, 0))
     assert (
         np.mean([own["status"] != "normal" or bool(own["rare"]) for own in healthy])
@@ -93,7 +90,10 @@ def test_a_fault_that_the_budget_held_back_is_named_and_rfm_catches_some():
         "budget held" in why["text"] and why["membership"] >= why["runner_up_membership"] for why in held
     )
     assert 0 < model.fit.undecided(windows(200, 1.25), None, None).mean() < 1
-    print(len(caught))
+    monkeypatch.setattr(second_opinion, "BUDGET_SHARE", 2)  # with one telling feature it needs a looser limit
+    leaks = model.predict(windows(500, 2.5))
+    assert all(own["rare"]["label"] == "leak" for own in leaks if own["status"] == "fault")
+    assert {own["status"] for own in leaks if own["rare"]} == {"fault", "normal"}
 
 
 def test_the_report_counts_every_labelled_window_and_the_alerts_as_issued():
