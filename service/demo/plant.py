@@ -1,52 +1,53 @@
-"""The demo's story: a fleet that reports to a server, a fault that nobody labels, and a sensor that dies."""
+"""A simulated fleet that reports to a server, and whose maintenance log may label what it did."""
 
 from dataclasses import asdict
 
-from service.demo.simulator import HOP, LOOSE_MOUNT, SENSORS, WINDOW, make_fleet
+from service.demo.simulator import HOP, NORMAL, SENSORS, WINDOW, Episode, Pump
+from stream_fmm.alarms import Alarm
 from stream_fmm.client import Client
 
 MODEL = "pumps"
-HISTORY_SECONDS = 1800
-SURPRISE_EVERY_SECONDS = 300
 
-_SECONDS_A_REQUEST = 30
-_FIRST_SURPRISE = HISTORY_SECONDS - 90
-_SURPRISE_SECONDS = 70
-_OUTAGE_START = HISTORY_SECONDS - 200
-_DEAD_SENSOR = "temperature"
+_SECONDS_A_REQUEST = 60
 
 
 class Plant:
-    """Sends the fleet's samples and its maintenance log to a server, in order of time from `origin`."""
+    """Sends samples in order of time from `origin`. Labels go only once `keeps_log` is set."""
 
-    def __init__(self, client: Client, seed: int, origin: float) -> None:
-        self.pumps = make_fleet(seed=seed, origin=origin)
-        self.time = origin
+    def __init__(self, client: Client, pumps: list[Pump], origin: float) -> None:
+        self.client = client
+        self.pumps = pumps
+        self.origin = self.time = origin
+        self.keeps_log = False
+        self.dead_sensors: list[tuple[Pump, str]] = []
         self.samples = 0
         self.labels = 0
-        self.surprises: list[tuple[str, float, float]] = []
-        """The pump, start and end of each loose mount so far."""
-        self._client = client
-        self._origin = origin
         client.create_model(MODEL, {name: asdict(sensor) for name, sensor in SENSORS.items()}, WINDOW, HOP)
 
-    def step(self, until: float) -> None:
-        """Go towards `until`, by one request a pump."""
-        self.time = min(until, self.time + _SECONDS_A_REQUEST)
-        self._loosen_a_mount()
-        for pump in self.pumps:
-            samples = pump.read(self.time)
-            if pump is self.pumps[-1] and self.time > self._origin + _OUTAGE_START:
-                del samples[_DEAD_SENSOR]
-            columns = {name: (times[0], values) for name, (times, values) in samples.items() if len(times)}
-            self.samples += self._client.send(MODEL, pump.name, columns, self.time)["accepted"]
-            for episode in pump.read_log(self.time):
-                self._client.label(MODEL, pump.name, episode.start, episode.end, episode.label)
-                self.labels += 1
+    def run(self, until: float) -> None:
+        while self.time < until:
+            self.time = min(until, self.time + _SECONDS_A_REQUEST)
+            for pump in self.pumps:
+                self._send(pump)
+                for episode in pump.read_log(self.time) if self.keeps_log else ():
+                    self._log(pump, episode)
 
-    def _loosen_a_mount(self) -> None:
-        start = self._origin + _FIRST_SURPRISE + SURPRISE_EVERY_SECONDS * len(self.surprises)
-        if start < self.time:
-            pump = self.pumps[(1 + len(self.surprises)) % len(self.pumps)]
-            pump.break_down(LOOSE_MOUNT, start, start + _SURPRISE_SECONDS)
-            self.surprises.append((pump.name, start, start + _SURPRISE_SECONDS))
+    def alarms(self, pump: Pump, start: float, end: float) -> list[Alarm]:
+        """Those that began in this time, oldest first."""
+        alarms = self.client.alarms(MODEL, pump.name)
+        return [alarm for alarm in reversed(alarms) if start - WINDOW <= alarm["start"] < end]
+
+    def _send(self, pump: Pump) -> None:
+        columns = {
+            sensor: (times[0], values)
+            for sensor, (times, values) in pump.read(self.time).items()
+            if len(times) and (pump, sensor) not in self.dead_sensors
+        }
+        self.samples += self.client.send(MODEL, pump.name, columns, self.time)["accepted"]
+
+    def _log(self, pump: Pump, episode: Episode) -> None:
+        """Whoever repaired a fault has seen its alarm. False alarms are left for the user."""
+        self.client.label(MODEL, pump.name, episode.start, episode.end, episode.label)
+        self.labels += 1
+        for alarm in self.alarms(pump, episode.start, episode.end) if episode.label != NORMAL else ():
+            self.client.acknowledge(MODEL, alarm["id"], "Repaired")

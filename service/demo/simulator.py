@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stream_fmm.arrays import Floats
-from stream_fmm.model import Sensor
+from stream_fmm.sensors import Sensor
 
 SENSORS = {
     "vibration": Sensor(period=0.01, unit="mm/s"),
@@ -49,17 +49,18 @@ class Episode:
 
 
 class Pump:
-    """One pump. Times are seconds, and it starts running at `origin`."""
+    """One pump. Times are seconds, and it starts running at `origin`, with no fault for `quiet` seconds."""
 
-    def __init__(self, name: str, seed: np.random.SeedSequence, origin: float = 0.0) -> None:
+    def __init__(self, name: str, seed: np.random.SeedSequence, origin: float = 0.0, quiet: float = 0.0) -> None:
         build, self._fate, *noises = map(np.random.default_rng, seed.spawn(2 + len(SENSORS)))
         self.name = name
         self._origin = origin
+        self._quiet_until = origin + quiet
         self._noise = dict(zip(SENSORS, noises, strict=True))
         self._samples_read = dict.fromkeys(SENSORS, 0)
         self._episodes: list[Episode] = []
         self._logged_until = -math.inf
-        self._gain = {sensor: build.normal(1, 0.025) for sensor in SENSORS}
+        self.gain = {sensor: build.normal(1, 0.025) for sensor in SENSORS}
         self._shaft_hertz = build.uniform(23.5, 24.5)
         self._load_seconds = build.uniform([50, 170, 500], [90, 300, 900])
         self._load_phases = build.uniform(0, math.tau, 3)
@@ -73,7 +74,7 @@ class Pump:
             stop = max(first, math.ceil(round((until - self._origin) / sensor.period, 3)))
             self._samples_read[name] = stop
             elapsed = np.arange(first, stop, dtype=np.float64) * sensor.period
-            samples[name] = (self._origin + elapsed, self._gain[name] * self._measure(name, elapsed))
+            samples[name] = (self._origin + elapsed, self.gain[name] * self._measure(name, elapsed))
         return samples
 
     def episodes(self, until: float) -> list[Episode]:
@@ -94,7 +95,7 @@ class Pump:
     def _plan(self, until: float) -> None:
         while (start := self._episodes[-1].end if self._episodes else self._origin) < until:
             may_fail = bool(self._episodes) and self._episodes[-1].label == NORMAL
-            if may_fail and self._fate.random() < _FAULT_CHANCE:
+            if may_fail and start >= self._quiet_until and self._fate.random() < _FAULT_CHANCE:
                 label, severity = FAULTS[self._fate.integers(len(FAULTS))], self._fate.uniform(0.3, 1)
                 end = start + int(self._fate.integers(35, 80))
             else:
@@ -138,7 +139,7 @@ class Pump:
                 return np.asarray(38 + 20 * self._load(elapsed - 30) + 3.0 * wear + 0.3 * noise)
 
 
-def make_fleet(pumps: int = 8, seed: int = 0, origin: float = 0.0) -> list[Pump]:
+def make_fleet(pumps: int = 8, seed: int = 0, origin: float = 0.0, quiet: float = 0.0) -> list[Pump]:
     """Pumps named `pump-1` onwards. A larger fleet begins with the same pumps as a smaller one."""
     seeds = np.random.SeedSequence(seed).spawn(pumps)
-    return [Pump(f"pump-{number}", own, origin) for number, own in enumerate(seeds, start=1)]
+    return [Pump(f"pump-{number}", own, origin, quiet) for number, own in enumerate(seeds, start=1)]

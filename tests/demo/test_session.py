@@ -32,15 +32,19 @@ def start_demo(tmp_path):
             process.kill()
 
 
-def test_the_demo_learns_every_fault_and_leaves_nothing_behind(start_demo, tmp_path):
+def test_the_demo_tells_its_story_and_leaves_nothing_behind(start_demo, tmp_path):
     demo = start_demo()
     opening = [demo.stdout.readline(), demo.stdout.readline()]
     servers = psutil.Process(demo.pid).children(recursive=True)
     output = "".join(opening) + demo.stdout.read()
     assert demo.wait() == 0, output
+    story = " ".join(output.split())
+    assert int(re.search(r"False alarms: (\d+)\.", story)[1]) <= 2, output
+    assert re.search(r'pump-2 had a leak [^"]+"[^"]*unlike healthy running', story), output
+    assert re.search(r'pump-5 had a leak [^"]+"[^"]*leak', story), output
     for fault in FAULTS:
-        assert re.search(rf"{fault} +[\d,]+ +\d+% +\d+%", output), output
-    assert int(re.search(r"Balanced accuracy (\d+)%", output)[1]) > 40
+        assert re.search(rf"{fault} \d+ of \d+ \d+% \d+% \d+ of \d+", story), output
+    assert float(re.search(r"False alarms: ([\d.]+)% of", story)[1]) < 5
     assert servers and not any(server.is_running() for server in servers)
     assert list(tmp_path.iterdir()) == []
 

@@ -67,6 +67,7 @@ class Gate:
             if self._requests - front.feeds.listeners >= settings.max_requests and path not in _HEALTH_CHECKS:
                 raise Unavailable("the server is overloaded: send the request again later")
             scope["app"], scope["call"] = self._app, Call(front, scope, headers, content)
+            scope["gate"] = self
             self._requests += 1
             try:
                 await self._router(scope, receive, send)

@@ -1,31 +1,33 @@
-// The newest alarms of a model or of one stream. Each links to the moment that raised it.
+// How an alarm is told, wherever it is listed.
 
-import { get, modelPath } from "./api.js";
 import { h } from "./dom.js";
-import { time } from "./format.js";
-import { link } from "./links.js";
+import * as format from "./format.js";
+import { linkToRange } from "./links.js";
 import { badge, card } from "./parts.js";
 
-const TONES = { state: "plain", rare: "bad", novel: "novel", silent: "warn" };
+const TONES = { high: "bad", medium: "warn", low: "plain", info: "plain" };
 
-export const getAlarms = async (model, query, signal) =>
-  (await get(`${modelPath(model.name)}/alarms`, query, signal)).alarms;
+export const severityBadge = ({ severity }) => badge(TONES[severity], severity, "Severity");
+
+export const alarmTime = ({ start, end }) =>
+  format.line(format.timeRange(start, end), end === null ? "still going on" : "over");
 
 export function alarmsCard(alarms, model) {
   const item = (alarm) =>
     h(
       "li.stack.tight",
+      { "data-key": alarm.id },
       h(
-        "div.row.apart",
-        badge(alarm.active ? TONES[alarm.kind] : "good", alarm.active ? alarm.kind : "cleared"),
-        h(
-          "a.small",
-          { href: link("stream", { model: model.name, stream: alarm.stream, at: alarm.time }) },
-          time(alarm.time ?? alarm.raised_at),
-        ),
+        "div.row",
+        severityBadge(alarm),
+        h("a.small", { href: linkToRange(model, alarm) }, alarmTime(alarm)),
+        alarm.acknowledged && badge("good", "acknowledged"),
+        alarm.shelved_until > Date.now() / 1000 &&
+          badge("plain", `shelved until ${format.time(Math.round(alarm.shelved_until))}`),
       ),
       h("p", alarm.text),
+      alarm.note && h("p.muted", alarm.note),
     );
-  const none = "None yet. A change of state, a rare class, a novel state or a silent sensor raises one.";
+  const none = "None yet. A fault, an unknown state, a broken sensor or a silent device raises one.";
   return card("Recent alarms", null, alarms.length ? h("ul.list", alarms.map(item)) : h("p.muted", none));
 }

@@ -4,11 +4,14 @@ const NOTHING = "–";
 const DAY = 86400;
 
 export const count = (value) => value.toLocaleString();
+export const shortCount = (value) => value.toLocaleString(undefined, { notation: "compact" });
 export const plural = (value, noun, nouns = `${noun}s`) => `${count(value)} ${value === 1 ? noun : nouns}`;
 
 export function percent(share) {
   if (share == null) return NOTHING;
-  return share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
+  if (share > 0 && share < 0.001) return "<0.1%";
+  if (share > 0.99 && share < 1) return ">99%";
+  return `${number(100 * share, share < 1 ? 2 : 3)}%`;
 }
 
 export function number(value, digits = 4) {
@@ -36,6 +39,9 @@ export function duration(seconds) {
   ].find(([size]) => seconds >= size) ?? [1, "s"];
   return `${number(seconds / size, 3)} ${unit}`;
 }
+
+/** The parts that are there, on one line. */
+export const line = (...parts) => parts.filter(Boolean).join(" · ");
 
 export const rate = (period) => (period <= 1 ? `${number(1 / period, 3)} Hz` : `every ${duration(period)}`);
 
@@ -71,7 +77,15 @@ export function time(seconds, near = Date.now() / 1000) {
   return sameDay(seconds, near) ? timeOfDay(seconds) : `${day(seconds)}, ${timeOfDay(seconds)}`;
 }
 
-export const timeRange = (start, end) => `${time(start)} to ${time(end, start)}`;
+export const timeRange = (start, end) =>
+  end === null ? `since ${time(start)}` : `${time(start)} to ${time(end, start)}`;
+
+/** The browser's zone, as in "Europe/Berlin, GMT+2". */
+export function zone(seconds) {
+  const style = new Intl.DateTimeFormat(undefined, { timeZoneName: "shortOffset" });
+  const offset = style.formatToParts(toDate(seconds)).find(({ type }) => type === "timeZoneName");
+  return `${style.resolvedOptions().timeZone}, ${offset.value}`;
+}
 
 /** The text of an axis mark, when marks are `step` seconds apart. */
 export function mark(seconds, step) {

@@ -2,12 +2,14 @@
 
 import { request } from "./api.js";
 import { show } from "./dom.js";
+import { time } from "./format.js";
 
 const POLL_MILLISECONDS = 3000;
 const NEWS_MILLISECONDS = 500;
 // A page rests this many times as long as its refresh took, so that a large fleet does not load the server.
 const REST_FACTOR = 5;
 const LONGEST_REST_MILLISECONDS = 20_000;
+const STALE_MILLISECONDS = 5000;
 const problem = document.getElementById("problem");
 
 export class Live {
@@ -16,6 +18,7 @@ export class Live {
   rest = 0;
   isRunning = false;
   wantedAfter = Infinity;
+  refreshedAt = null;
 
   /** Calls `refresh` now, and again until `signal` aborts; never twice at once. */
   constructor(refresh, signal) {
@@ -43,15 +46,27 @@ export class Live {
     if (this.signal.aborted || document.hidden) return;
     const started = performance.now();
     this.isRunning = true;
+    // A frozen server refuses nothing: it just never answers.
+    const watchdog = setTimeout(() => this.warn("The server is not answering."), STALE_MILLISECONDS);
     try {
       await this.refresh();
-      showProblem(null);
+      this.refreshedAt = Math.floor(Date.now() / 1000);
+      this.warn(null);
     } catch (error) {
-      if (!this.signal.aborted) showProblem(error);
+      this.warn(error.message);
     }
+    clearTimeout(watchdog);
     this.isRunning = false;
     this.rest = Math.min(REST_FACTOR * (performance.now() - started), LONGEST_REST_MILLISECONDS);
     this.schedule(Math.min(this.wantedAfter, Math.max(POLL_MILLISECONDS, this.rest)));
+  }
+
+  warn(cause) {
+    if (this.signal.aborted || (cause && document.getElementById("sign-in").open)) return;
+    const age =
+      this.refreshedAt && ` This page is stale: it shows how things were at ${time(this.refreshedAt)}.`;
+    problem.hidden = !cause;
+    show(problem, cause && `${cause}${age ?? ""} Trying again…`);
   }
 
   /** Refresh soon after each server-sent event. EventSource cannot send a header, so this reads them with fetch. */
@@ -76,9 +91,4 @@ export class Live {
       connection.abort();
     }
   }
-}
-
-function showProblem(error) {
-  problem.hidden = !error;
-  show(problem, error && `${error.message} What is shown may be out of date. Trying again…`);
 }

@@ -1,103 +1,87 @@
 // Small pieces that several pages share.
 
 import { h, show } from "./dom.js";
-import { percent } from "./format.js";
+import { count } from "./format.js";
 
-const CALM = /^(normal|ok|healthy|good)$/i;
-const CALM_COLOUR = "#4b9477";
-const COLOURS = [
-  "#d9650b",
-  "#d23c5a",
-  "#1683b8",
-  "#a6790a",
-  "#b04ab0",
-  "#5560d6",
-  "#8c5a3c",
-  "#0d8f93",
-  "#6f8a14",
-  "#64748b",
-];
 const TOAST_MILLISECONDS = 10_000;
 let toastTimer;
 
-/** A class keeps its colour from page to page: colours go round in the order that classes were learned. */
-export function classColour(label, classes) {
-  if (label === null) return "#98a3b3";
-  if (CALM.test(label)) return CALM_COLOUR;
-  const others = classes.filter((name) => !CALM.test(name));
-  const index = others.includes(label) ? others.indexOf(label) : others.length;
-  return COLOURS[index % COLOURS.length];
-}
-
-export const className = (label) => (label === null ? "no answer yet" : String(label));
-
-export function chip(label, classes) {
-  return h(
-    "span.chip",
-    { title: className(label), style: { "--tone": classColour(label, classes) } },
-    className(label),
-  );
-}
-
 export const badge = (tone, text, title) => h(`span.badge.${tone}`, { title }, text);
 
-export function alertBadges(prediction) {
-  const { novel, rare } = prediction;
-  return [
-    novel && badge("novel", "novel", "Unlike anything learned"),
-    rare &&
-      badge(
-        "bad",
-        `rare: ${rare.label}`,
-        `The detector sees a class that is ${percent(rare.share)} of what was learned`,
-      ),
-  ];
-}
-
-export function meter(share, colour) {
-  const style = { "--share": `${100 * (share ?? 0)}%`, ...(colour && { "--tone": colour }) };
-  return h("span.meter", { style }, h("i"), percent(share));
-}
-
-export function tile(name, value, note, tone) {
-  return h(
-    tone ? `div.card.tile.${tone}` : "div.card.tile",
-    h("span.muted", name),
-    h("strong", value),
-    h("span.muted.small", note),
-  );
+export function tile(name, value, note) {
+  return h("div.card.tile", h("span.muted", name), h("strong", value), h("span.muted.small", note));
 }
 
 export function card(title, aside, ...content) {
   return h(
     "section.card.stack",
-    { "aria-label": title },
+    { "aria-label": title, "data-key": title },
     h("div.row.apart", h("h2", title), h("div.row.muted.small", aside)),
     content,
   );
 }
 
-export const empty = (title, ...content) => h("section.card.empty", h("h2", title), content);
+export const empty = (title, ...content) =>
+  h("section.card.empty", { "data-key": title }, h("h2", title), content);
 
-export function table(headings, rows) {
+/** A heading is text, or a whole `th`. On a phone the rows of a `stacked` table become blocks. */
+export function table(headings, rows, kind = "plain-table") {
+  const cells = headings.map((heading) => (heading instanceof Node ? heading : h("th", heading)));
+  return h("div.scrolls", h(`table.${kind}`, h("thead", h("tr", cells)), h("tbody", rows)));
+}
+
+/** A cell of a stacked table, which shows its column's name on a phone. */
+export const cell = (name, ...content) => h("td", { "data-name": name }, content);
+
+export const button = (text, onclick, attributes) =>
+  h("button", { type: "button", onclick, ...attributes }, text);
+
+/** A button that changes something. By a double click's second half another may lie there, so that half is ignored. */
+export const action = (text, work, attributes) =>
+  button(text, (event) => event.detail < 2 && work(), attributes);
+
+/** `options` are pairs of a value and its text. */
+export function select(name, options, chosen, onChoose) {
   return h(
-    "div.scrolls",
-    h(
-      "table",
-      h(
-        "thead",
-        h(
-          "tr",
-          headings.map((text) => h("th", text)),
-        ),
-      ),
-      h("tbody", rows),
+    "select",
+    { "aria-label": name, onchange: (event) => onChoose(event.target.value) },
+    options.map(([value, text]) =>
+      h("option", { value, selected: value === chosen, "data-key": `=${value}` }, text),
     ),
   );
 }
 
-export const button = (text, onclick, attributes) =>
-  h("button", { type: "button", onclick, ...attributes }, text);
+export function pager({ offset, size, total }, onMove) {
+  if (offset === 0 && total <= size) return null;
+  return h(
+    "div.row.apart",
+    h("span.muted", `${count(offset + 1)} to ${count(Math.min(offset + size, total))} of ${count(total)}`),
+    h(
+      "div.row",
+      button("Previous", () => onMove(Math.max(offset - size, 0)), { disabled: offset === 0 }),
+      button("Next", () => onMove(offset + size), { disabled: offset + size >= total }),
+    ),
+  );
+}
+
+/** A form above the page, where live updates cannot disturb it. It closes once `onSubmit` gives true. */
+export function ask(title, content, verb, onSubmit) {
+  const close = () => dialog.close();
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    if (await onSubmit()) close();
+    else show(problem, document.querySelector("#toast span")?.textContent);
+  };
+  const problem = h("p.error", { role: "alert" });
+  const buttons = h("div.row", h("button.primary", verb), button("Cancel", close));
+  const dialog = h(
+    "dialog",
+    { "aria-label": title, onclose: () => dialog.remove() },
+    h("form.stack", { onsubmit }, h("h2", title), content, problem, buttons),
+  );
+  document.getElementById("page").append(dialog);
+  dialog.showModal();
+}
 
 /** A passing message. With no content it clears the last one. */
 export function toast(...content) {

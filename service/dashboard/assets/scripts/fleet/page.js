@@ -1,120 +1,124 @@
-// Fleet: every stream's state, confidence, alarms and sensor health.
+// Fleet: every stream's status, counted, filtered, sorted and paged by the server.
 
-import { alarmsCard, getAlarms } from "../alarms.js";
-import { getAll, modelPath } from "../api.js";
+import { get, modelPath } from "../api.js";
 import { h, show } from "../dom.js";
 import { noStreams } from "../empty.js";
 import * as format from "../format.js";
-import { link } from "../links.js";
-import { badge, button, card, chip, classColour, meter, table, tile } from "../parts.js";
-import { alarmBadges, confidenceOf, healthSummary, stateOf, unwellSensors } from "../status.js";
+import { link, remember } from "../links.js";
+import { badge, button, card, cell, pager, select, table } from "../parts.js";
+import { STATUSES, statusChip } from "../status.js";
 
-const MOST_ROWS = 200;
-const byName = new Intl.Collator(undefined, { numeric: true }).compare;
+const PAGE_SIZE = 50;
+const COLUMNS = {
+  name: "Stream",
+  status: "Status",
+  since: "Since",
+  anomaly: "Anomaly",
+  last_end: "Last window",
+};
 
-const isAlarmed = (stream) => alarmBadges(stream).length > 0;
-const needsAttention = (stream) => isAlarmed(stream) || unwellSensors(stream).length > 0;
-
-export function fleetPage({ root, model, live, signal }) {
-  let [streams, alarms, search, onlyAttention] = [[], [], "", false];
+export function fleetPage({ root, model, place, live, signal }) {
+  const { search = "", status = "", label = "", sort = "status", reverse = "", offset = 0 } = place;
+  const query = {
+    search: search.trim(),
+    status,
+    label,
+    sort,
+    reverse,
+    offset: Math.max(Math.floor(offset), 0),
+  };
   live.listen(`${modelPath(model.name)}/events`, { predictions: false });
 
-  function render() {
-    const matches = streams.filter(
-      (stream) => stream.name.toLowerCase().includes(search) && (!onlyAttention || needsAttention(stream)),
-    );
-    const filters = [
-      h("input", {
-        type: "search",
-        placeholder: "Find a stream",
-        "aria-label": "Find a stream",
-        oninput: find,
-      }),
-      button("Needs attention", toggleAttention, { "aria-pressed": String(onlyAttention) }),
-    ];
+  function choose(changes) {
+    Object.assign(query, { offset: 0 }, changes);
+    remember({ ...query, offset: query.offset || null });
+    live.now();
+  }
+
+  const searchBox = () =>
+    h("input", {
+      type: "search",
+      value: search,
+      placeholder: "Find a stream",
+      "aria-label": "Find a stream",
+      oninput: (event) => choose({ search: event.target.value.trim() }),
+    });
+
+  return async (model) => {
+    const fleet = await get(`${modelPath(model.name)}/fleet`, { ...query, limit: PAGE_SIZE }, signal);
+    if (fleet.total === 0) return show(root, noStreams(model));
+    if (fleet.streams.length === 0 && query.offset > 0) return choose({});
+    const rows = fleet.streams.map((stream) => streamRow(model, stream));
     show(
       root,
       h("h1", "Fleet"),
-      model.learned === 0 &&
-        h("p.banner.warn", "Nothing has been learned yet. Open a stream and drag over a range to label it."),
-      tiles(model, streams),
-      h("div.with-side", card("Streams", filters, streamTable(model, matches)), alarmsCard(alarms, model)),
+      counts(fleet, query, choose),
+      card(
+        "Streams",
+        [searchBox(), classPicker(fleet, query, choose)],
+        rows.length
+          ? table([...headings(query, choose), "Notes"], rows, "stacked.fleet")
+          : h("p.muted", "No stream matches."),
+        pager({ offset: query.offset, size: PAGE_SIZE, total: fleet.matched }, (offset) =>
+          choose({ offset }),
+        ),
+      ),
     );
-  }
-
-  function find(event) {
-    search = event.target.value.toLowerCase();
-    render();
-  }
-
-  function toggleAttention() {
-    onlyAttention = !onlyAttention;
-    render();
-  }
-
-  return async (current) => {
-    model = current;
-    [streams, alarms] = await Promise.all([
-      getAll(`${modelPath(model.name)}/streams`, "streams", {}, signal),
-      getAlarms(model, { limit: 8 }, signal),
-    ]);
-    streams.sort((one, other) => byName(one.name, other.name));
-    if (streams.length) render();
-    else if (!root.querySelector(".empty")) root.replaceChildren(noStreams(model));
   };
 }
 
-function tiles(model, streams) {
-  const alarmed = streams.filter(isAlarmed).length;
-  const unwell = streams.flatMap(unwellSensors).length;
-  const sensors = Object.keys(model.sensors).length;
+/** Each count is also the filter for what it counts. */
+function counts(fleet, query, choose) {
+  const filter = (status, name, count, colour) =>
+    button([h("span.muted", name), h("strong", format.count(count))], () => choose({ status }), {
+      class: "card tile",
+      "aria-pressed": String(query.status === status),
+      style: count > 0 && colour ? { "--tone": colour } : {},
+    });
   return h(
-    "div.tiles",
-    tile("Streams", format.count(streams.length), `${format.plural(sensors, "sensor")} each`),
-    tile("In alarm", format.count(alarmed), "rare class or novel state", alarmed ? "bad" : "good"),
-    tile(
-      "Sensor problems",
-      format.count(unwell),
-      `among ${format.plural(sensors * streams.length, "sensor")}`,
-      unwell ? "warn" : "good",
-    ),
-    tile(
-      "Windows learned",
-      format.count(model.learned),
-      `in ${format.plural(model.classes.length, "class", "classes")}`,
+    "div.tiles.counts",
+    filter("", "All", fleet.total),
+    filter("alarm", "In alarm", fleet.in_alarm, "var(--bad)"),
+    Object.entries(STATUSES).map(([status, { sign, colour }]) =>
+      filter(status, `${sign} ${status}`, fleet.statuses[status] ?? 0, colour),
     ),
   );
 }
 
-function streamTable(model, streams) {
-  if (!streams.length) return h("p.muted", "No stream matches.");
-  const rows = streams.slice(0, MOST_ROWS).map((stream) => streamRow(model, stream));
-  return [
-    h("div.fleet", table(["Stream", "State", "Confidence", "Alarms", "Sensors", "Last window"], rows)),
-    streams.length > MOST_ROWS &&
-      h(
-        "p.muted",
-        `These are the first ${MOST_ROWS} of ${format.count(streams.length)}. Filter to see the others.`,
-      ),
-  ];
+function classPicker({ classes }, query, choose) {
+  const counted = new Map(classes.map(({ label, count }) => [String(label), count]));
+  if (query.label && !counted.has(query.label)) counted.set(query.label, 0);
+  const options = [...counted].map(([label, count]) => [label, `${label} (${format.count(count)})`]);
+  return select("Class", [["", "All classes"], ...options], query.label, (label) => choose({ label }));
+}
+
+function headings({ sort, reverse }, choose) {
+  return Object.entries(COLUMNS).map(([column, name]) => {
+    const isSorted = column === sort;
+    const onclick = () => choose({ sort: column, reverse: isSorted && !reverse ? "true" : "" });
+    return h(
+      "th",
+      { "aria-sort": isSorted && (reverse ? "descending" : "ascending") },
+      button(name, onclick, { class: "quiet" }),
+    );
+  });
 }
 
 function streamRow(model, stream) {
-  const state = stateOf(stream);
-  const openLabel =
-    stream.open_label &&
-    badge("warn", `open label: ${stream.open_label.label}`, "Every new window is learned with this label");
+  const notes = [
+    stream.alarms.map((text) => badge("bad", text)),
+    stream.open_label !== null &&
+      badge("warn", `open label: ${stream.open_label}`, "New windows are learned with this label"),
+  ];
+  const href = link("stream", { model: model.name, stream: stream.name });
   return h(
     "tr",
-    h(
-      "th",
-      { scope: "row" },
-      h("a", { href: link("stream", { model: model.name, stream: stream.name }) }, stream.name),
-    ),
-    h("td", chip(state, model.classes)),
-    h("td", meter(confidenceOf(stream), classColour(state, model.classes))),
-    h("td", h("div.row", alarmBadges(stream), openLabel)),
-    h("td", healthSummary(stream)),
-    h("td.muted.nowrap", format.time(stream.prediction?.end)),
+    { "data-key": `=${stream.name}` },
+    h("th", { scope: "row" }, h("a", { href }, stream.name)),
+    h("td", statusChip(stream)),
+    cell("Since", format.time(stream.since && Math.floor(stream.since))),
+    cell("Anomaly", format.number(stream.anomaly, 2)),
+    cell("Last window", format.time(stream.last_end)),
+    h("td", h("div.row", notes)),
   );
 }

@@ -1,11 +1,11 @@
 // The rules, in the sensors' own units.
 
+import { chip } from "../classes.js";
 import { h } from "../dom.js";
 import * as format from "../format.js";
-import { button, card, chip, classColour } from "../parts.js";
+import { button, card, select } from "../parts.js";
 
 const ROWS_AT_A_TIME = 9;
-const CONDITIONS_SHOWN = 4;
 
 export class RuleList {
   wantedClass = "";
@@ -20,27 +20,21 @@ export class RuleList {
     this.onChange();
   }
 
-  card(rules, classes) {
-    const matches = takeTurns(rules).filter(({ label }) =>
-      ["", JSON.stringify(label)].includes(this.wantedClass),
-    );
-    const option = (value, text) => h("option", { value, selected: value === this.wantedClass }, text);
-    const picker = h(
-      "select",
-      {
-        "aria-label": "Class",
-        onchange: (event) => this.set({ wantedClass: event.target.value, shown: ROWS_AT_A_TIME }),
-      },
-      option("", "All classes"),
-      classes.map((label) => option(JSON.stringify(label), String(label))),
+  card(rules, model) {
+    const classes = model.classes.map(String);
+    if (!classes.includes(this.wantedClass)) this.wantedClass = "";
+    const matches = takeTurns(rules).filter(({ label }) => ["", String(label)].includes(this.wantedClass));
+    const options = [["", "All classes"], ...classes.map((label) => [label, label])];
+    const picker = select("Rules of class", options, this.wantedClass, (wantedClass) =>
+      this.set({ wantedClass, shown: ROWS_AT_A_TIME }),
     );
     const more = matches.length - this.shown;
     return card(
       "Rules",
-      ["The most telling ranges that each has seen", picker],
+      picker,
       h(
         "ul.rules",
-        matches.slice(0, this.shown).map((rule) => ruleItem(rule, classes)),
+        matches.slice(0, this.shown).map((rule) => ruleItem(rule, model)),
       ),
       more > 0 &&
         h(
@@ -61,18 +55,39 @@ function takeTurns(rules) {
   return turns.sort(([one], [other]) => one - other).map(([, rule]) => rule);
 }
 
-function ruleItem({ id, label, support, confidence_factor: factor, conditions }, classes) {
-  const condition = ({ feature, low, high, unit }) =>
-    h("div.row.apart", h("span.muted", feature), format.range(low, high, unit));
-  return h(
+const ruleItem = (rule, model) =>
+  h(
     "li.stack.tight",
-    { style: { "--tone": classColour(label, classes) } },
+    h("div", rule.label === null ? "unlabelled" : chip(rule.label, model)),
+    conditionList(rule),
+    ruleScores(rule),
+  );
+
+export const conditionList = ({ conditions }) =>
+  conditions.map((condition) =>
     h(
       "div.row.apart",
-      label === null ? "unlabelled" : chip(label, classes),
-      h("span.muted.small", `rule ${id}`),
+      h("span.muted", condition.feature),
+      h(
+        "span",
+        bounds(condition),
+        condition.baseline != null &&
+          h("span.muted.small", ` (baseline ${format.number(condition.baseline)})`),
+      ),
     ),
-    conditions.slice(0, CONDITIONS_SHOWN).map(condition),
-    h("p.muted.small", `Support ${format.count(support)} · confidence factor ${format.number(factor, 2)}`),
   );
+
+function bounds({ low, high, unit }) {
+  if (low === null) return `at most ${format.quantity(high, unit)}`;
+  return high === null ? `at least ${format.quantity(low, unit)}` : format.range(low, high, unit);
 }
+
+export const ruleScores = ({ precision, coverage, support }) =>
+  h(
+    "p.muted.small",
+    format.line(
+      `Precision ${format.percent(precision)}`,
+      `coverage ${format.percent(coverage)}`,
+      format.plural(support, "example"),
+    ),
+  );

@@ -2,82 +2,81 @@
 
 import { h } from "../dom.js";
 import * as format from "../format.js";
-import { alertBadges, chip, classColour, className } from "../parts.js";
+import { conditionList, ruleScores } from "../model/rules.js";
+import { answerName, statusChip } from "../status.js";
 
-/** `stored` is the prediction made at the time; `explanation` comes from today's rules, which may disagree. */
-export function explainWindow(stored, explanation, classes) {
-  const isChanged = explanation && explanation.label !== stored.label;
+/**
+ * `stored` is the answer given at the time, and `today` that of the present model. The reasons are today's,
+ * so where the two differ they stand under today's answer, and never under the stored one.
+ */
+export function explainWindow({ prediction: stored, today, explanation }) {
+  const isChanged = today.status !== stored.status || answerName(today) !== answerName(stored);
   return [
-    h("div.row", answer(stored, classes), alertBadges(stored)),
+    isChanged && h("div.row.muted", "At the time it said", statusChip(stored)),
+    isChanged && h("h3", "With what it has learned since, it says"),
+    answer(isChanged ? today : stored),
     stored.missing.length > 0 && h("p.banner.warn", `Answered without ${stored.missing.join(", ")}.`),
-    isChanged && h("div.row", h("span.muted", "Today's rules say"), answer(explanation, classes)),
-    explanation?.rule
-      ? reasons(explanation, classes)
-      : h(
-          "p.muted",
-          "There is no rule to show until something has been learned. Drag over a range to label it.",
-        ),
+    reasons(today, explanation),
   ];
 }
 
-function answer({ label, confidence }, classes) {
-  return [chip(label, classes), label !== null && h("span", `${format.percent(confidence)} confident`)];
+/** Confidence ranks the taught classes against each other, so it says nothing of a window that fits none. */
+function answer(prediction) {
+  const { status, confidence, anomaly } = prediction;
+  const figures = format.line(
+    status === "fault" && `${format.percent(confidence)} confident`,
+    anomaly !== null && anomalyText(anomaly),
+  );
+  return h("div.row.answer", statusChip(prediction), h("span", figures));
 }
 
-function reasons(explanation, classes) {
-  const { rule, runner_up: runnerUp } = explanation;
+export const anomalyText = (anomaly) =>
+  `anomaly ${format.number(anomaly, 3)}, ${anomaly > 1 ? "over" : "within"} the limit of 1`;
+
+function reasons({ status, sensors }, explanation) {
+  if (status === "learning")
+    return h(
+      "p.muted",
+      "There is no baseline to compare with yet. Label a healthy range to give it one at once.",
+    );
+  const rule = status !== "unknown" && explanation.rule;
   return [
-    explanation.novel && h("p.banner.novel", "This is unlike anything learned. The nearest rule is shown."),
-    h(
-      "ul.list",
-      explanation.drivers.map((driver) => driverItem(driver, classColour(rule.label, classes))),
-    ),
-    h(
-      "div.stack.tight.small.muted",
-      h("p", `Decided by ${describe(rule, explanation.membership)}.`),
-      runnerUp && h("p", `Runner-up: ${describe(runnerUp, explanation.runner_up_membership)}.`),
-      h("p", "The reasons come from today's rules, which may have learned since this window."),
-    ),
+    status === "unknown" &&
+      h("p", "It is unlike this stream's healthy running, and fits no fault that was taught."),
+    sensors?.length > 0 && h("p.blamed", "Seen in ", h("strong", sensors.join(", "))),
+    explanation.held_back != null &&
+      h(
+        "p.banner.warn",
+        `It leans towards “${explanation.held_back}”, but too little for the false-alarm budget.`,
+      ),
+    h("ul.list", explanation.drivers.map(driverItem)),
+    rule
+      ? h(
+          "div.stack.tight.small",
+          h("h3", `It meets a rule for “${rule.label}”`),
+          conditionList(rule),
+          ruleScores(rule),
+        )
+      : status === "fault" && h("p.muted.small", "No rule covers it. The readings above decided."),
   ];
 }
 
-function describe(rule, membership) {
-  const support = format.plural(rule.support, "window");
-  return `rule ${rule.id} (${className(rule.label)}, from ${support}), membership ${format.number(membership, 2)}`;
-}
-
-function driverItem(driver, colour) {
-  const hasUsual = driver.usual_low !== null && driver.usual_high !== null;
-  const ranges = [
-    { name: "this rule", low: driver.low, high: driver.high, colour },
-    hasUsual && {
-      name: className(driver.usual_label),
-      low: driver.usual_low,
-      high: driver.usual_high,
-      colour: "var(--muted)",
-    },
-  ].filter(Boolean);
+function driverItem({ feature, value, unit, usual_low: low, usual_high: high, usual_label: label }) {
+  const hasUsual = low != null && high != null;
   return h(
     "li.stack.tight",
-    h("div.row.apart", h("strong", driver.feature), format.quantity(driver.value, driver.unit)),
-    rangeBars(ranges, driver.value),
-    h(
-      "p.small.muted",
-      ranges.map(({ name, low, high }) => `${name}: ${format.range(low, high, null, 4)}`).join(" · "),
-    ),
+    h("div.row.apart", h("strong", feature), format.quantity(value, unit)),
+    hasUsual && [
+      rangeBar(low, high, value),
+      h("p.small.muted", `${label ?? "usual"}: ${format.range(low, high, unit, 4)}`),
+    ],
   );
 }
 
-/** The ranges as bars on one scale, crossed by a line at the window's value. */
-function rangeBars(ranges, value) {
-  const points = [value, ...ranges.flatMap(({ low, high }) => [low, high])];
-  const [least, most] = [Math.min(...points), Math.max(...points)];
+/** The usual range as a bar, with a line at the window's value. */
+function rangeBar(low, high, value) {
+  const [least, most] = [Math.min(low, value), Math.max(high, value)];
   const place = (point) => `${most > least ? 2 + (96 * (point - least)) / (most - least) : 50}%`;
-  return h(
-    "div.ranges",
-    { "aria-hidden": "true", style: { "--value": place(value) } },
-    ranges.map(({ low, high, colour }) =>
-      h("i", { style: { "--from": place(low), "--to": place(high), "--tone": colour } }),
-    ),
-  );
+  const style = { "--value": place(value), "--from": place(low), "--to": place(high) };
+  return h("div.ranges", { "aria-hidden": "true", style }, h("i"));
 }

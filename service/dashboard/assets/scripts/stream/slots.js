@@ -15,9 +15,8 @@ export function toSlots(timeline, { window, hop }) {
       count: timeline.count[index],
       shownEnd: timeline.shown_end[index],
       label: timeline.label[index],
-      confidence: timeline.confidence[index],
-      novel: timeline.novel[index],
-      rare: timeline.rare[index],
+      status: timeline.status[index],
+      anomaly: timeline.anomaly[index],
       bands: new Map(present.map(([name, { low, high }]) => [name, { low: low[index], high: high[index] }])),
     };
   });

@@ -1,9 +1,11 @@
 // The stream's chart: bands, the strips under them, and what the pointer and the arrow keys do there.
 
+import { classColour } from "../classes.js";
 import { h, show } from "../dom.js";
 import * as format from "../format.js";
-import { classColour, className } from "../parts.js";
+import { answerColour, answerName } from "../status.js";
 import { drawBands } from "./bands.js";
+import { anomalyText } from "./explanation.js";
 import { runs } from "./slots.js";
 import { axisMarks } from "./view.js";
 
@@ -42,11 +44,9 @@ export class Timeline {
   async draw(scene) {
     if (this.drag) return;
     this.scene = scene;
-    this.element.style.setProperty("--rows", scene.sensors.length);
-    this.element.style.setProperty(
-      "--row-height",
-      `${Math.max(84, Math.min(200, 400 / scene.sensors.length))}px`,
-    );
+    const rows = scene.sensors.length + 1;
+    this.element.style.setProperty("--rows", rows);
+    this.element.style.setProperty("--row-height", `${Math.max(84, Math.min(160, 450 / rows))}px`);
     const marks = axisMarks(scene.range, Math.max(2, Math.floor(this.overlay.clientWidth / MARK_PIXELS)));
     this.showStrips(marks);
     this.showOverlay();
@@ -60,20 +60,19 @@ export class Timeline {
   }
 
   showStrips(marks) {
-    const { slots, labels, classes } = this.scene;
-    const named = (selector, from, to, label, text) =>
-      this.span(selector, from, to, classColour(label, classes), h("b", text));
-    const predicted = runs(slots, (slot) => slot.label).map(({ from, to, value }) =>
-      named("div", from, to, value, className(value)),
-    );
-    const alerts = runs(slots, (slot) => (slot.novel ? "novel" : slot.rare ? "rare" : undefined)).map(
-      ({ from, to, value }) =>
-        this.span("div", from, to, value === "novel" ? "var(--novel)" : "var(--bad)", h("b", value)),
+    const { slots, labels, model } = this.scene;
+    const answers = runs(slots, (slot) => `${slot.status} ${answerName(slot)}`).map(
+      ({ from, to, slots: [slot] }) =>
+        this.span(`div.${slot.status}`, from, to, answerColour(slot, model), h("b", answerName(slot))),
     );
     const labelled = labels.map(({ start, until, label }) =>
-      until === null
-        ? named("div.open", start, Infinity, label, `${label} (open)`)
-        : named("div", start, until, label, label),
+      this.span(
+        until === null ? "div.open" : "div",
+        start,
+        until ?? Infinity,
+        classColour(label, model),
+        h("b", until === null ? `${label} (open)` : String(label)),
+      ),
     );
     const inside = marks.filter(
       ({ time }) => Math.abs(this.share(time) - 0.5) < 0.5 - 36 / this.overlay.clientWidth,
@@ -87,8 +86,7 @@ export class Timeline {
           inside.map(({ time, text }) => h("span.mark", { style: { "--from": this.place(time) } }, text)),
         ),
       ],
-      [h("span", "Predicted"), h("div.strip.predicted", predicted)],
-      [h("span", "Alerts"), h("div.strip.alerts", alerts)],
+      [h("span", "Answered"), h("div.strip.answers", answers)],
       [h("span", "Labelled"), h("div.strip.labels", labelled)],
     );
   }
@@ -97,13 +95,17 @@ export class Timeline {
     if (!this.scene) return;
     const hovered = this.pointerX === null ? undefined : this.slotAt(this.pointerX);
     const selection = this.drag?.range ?? this.selection;
-    const names = this.scene.sensors.map(({ name, unit }) => {
+    const title = (name, notes, reading) =>
+      h("div.sensor", h("span", h("strong", name), " ", h("span.muted", notes)), h("span", reading));
+    const names = this.scene.sensors.map(({ name, unit, baseline, raw }) => {
       const band = hovered?.bands.get(name);
+      const usual = baseline && `usual mean ${format.range(baseline.low, baseline.high)}, dashed`;
       const reading = hovered && (band ? format.range(band.low, band.high, unit) : "missing");
-      return h("div.sensor", h("span", h("strong", name), " ", h("span.muted", unit)), h("span", reading));
+      return title(name, format.line(unit, raw && "raw samples", usual), reading);
     });
     show(
       this.overlay,
+      title("Anomaly", "the limit is 1, dashed", hovered && format.number(hovered.anomaly, 3)),
       names,
       selection && this.span("div.selection", selection.start, selection.end ?? Infinity),
       this.chosen && this.span("div.chosen", this.chosen.start, this.chosen.end),
@@ -177,7 +179,9 @@ export class Timeline {
     const { slots } = this.scene;
     const index = slots.findIndex(({ end }) => end >= (this.chosen?.end ?? Infinity));
     const slot = index < 0 ? slots.at(-1) : slots[index + direction];
-    if (slot) this.onChoose(slot);
+    if (!slot) return;
+    this.onChoose(slot);
+    this.highlight({ chosen: slot });
   }
 }
 
@@ -186,16 +190,12 @@ const clamp = (share) => Math.min(Math.max(share, 0), 1);
 function describe(slot, slots) {
   if (!slot)
     return slots.length
-      ? "Drag over a range to label it. Click a window to see why it got its answer."
+      ? "Drag over a range to label it. Click a window, or use the arrow keys, to see why it got its answer."
       : "No windows in this range.";
-  return [
+  return format.line(
     format.timeRange(slot.start, slot.end),
-    slot.count > 1 && format.plural(slot.count, "window"),
-    className(slot.label),
-    slot.label !== null && `${format.percent(slot.confidence)} confident`,
-    slot.novel && "novel",
-    slot.rare && "rare-class alert",
-  ]
-    .filter(Boolean)
-    .join(" · ");
+    slot.count > 1 && `the worst of ${format.plural(slot.count, "window")}`,
+    answerName(slot),
+    slot.anomaly !== null && anomalyText(slot.anomaly),
+  );
 }
