@@ -8,7 +8,9 @@ from stream_fmm.client import Client
 
 MODEL = "pumps"
 
-_SECONDS_A_REQUEST = 60
+_SECONDS_A_REQUEST = 300
+# On a slow machine, learning can hold up the next samples for longer than a pump's own pace allows.
+_MAX_WAIT_SECONDS = 300
 
 
 class Plant:
@@ -22,15 +24,16 @@ class Plant:
         self.dead_sensors: list[tuple[Pump, str]] = []
         self.samples = 0
         self.labels = 0
-        client.create_model(MODEL, {name: asdict(sensor) for name, sensor in SENSORS.items()}, WINDOW, HOP)
+        sensors = {name: asdict(sensor) for name, sensor in SENSORS.items()}
+        client.create_model(MODEL, sensors, WINDOW, HOP, _MAX_WAIT_SECONDS)
 
     def run(self, until: float) -> None:
         while self.time < until:
             self.time = min(until, self.time + _SECONDS_A_REQUEST)
             for pump in self.pumps:
                 self._send(pump)
-                for episode in pump.read_log(self.time) if self.keeps_log else ():
-                    self._log(pump, episode)
+            if self.keeps_log:
+                self._log([(pump, episode) for pump in self.pumps for episode in pump.read_log(self.time)])
 
     def alarms(self, pump: Pump, start: float, end: float) -> list[Alarm]:
         """Those that began in this time, oldest first."""
@@ -45,9 +48,11 @@ class Plant:
         }
         self.samples += self.client.send(MODEL, pump.name, columns, self.time)["accepted"]
 
-    def _log(self, pump: Pump, episode: Episode) -> None:
+    def _log(self, entries: list[tuple[Pump, Episode]]) -> None:
         """Whoever repaired a fault has seen its alarm. False alarms are left for the user."""
-        self.client.label(MODEL, pump.name, episode.start, episode.end, episode.label)
-        self.labels += 1
-        for alarm in self.alarms(pump, episode.start, episode.end) if episode.label != NORMAL else ():
-            self.client.acknowledge(MODEL, alarm["id"], "Repaired")
+        self.labels += len(entries)
+        for pump, episode in entries:
+            is_last = episode is entries[-1][1]
+            self.client.label(MODEL, pump.name, episode.start, episode.end, episode.label, wait=is_last)
+            for alarm in self.alarms(pump, episode.start, episode.end) if episode.label != NORMAL else ():
+                self.client.acknowledge(MODEL, alarm["id"], "Repaired")

@@ -9,7 +9,9 @@ from stream_fmm.scores import ScoreReport
 
 def print_scores(console: Console, scores: ScoreReport) -> None:
     headings = ("Episodes found", "Recall", "Precision", "False answers")
-    table = Table("Fault", *(Column(h, justify="right") for h in headings), box=box.SIMPLE_HEAD, show_edge=False)
+    table = Table(
+        "Fault", *(Column(h, justify="right") for h in headings), box=box.SIMPLE_HEAD, show_edge=False
+    )
     for score in scores["classes"]:
         if not score["healthy"]:
             table.add_row(

@@ -51,7 +51,9 @@ class Episode:
 class Pump:
     """One pump. Times are seconds, and it starts running at `origin`, with no fault for `quiet` seconds."""
 
-    def __init__(self, name: str, seed: np.random.SeedSequence, origin: float = 0.0, quiet: float = 0.0) -> None:
+    def __init__(
+        self, name: str, seed: np.random.SeedSequence, origin: float = 0.0, quiet: float = 0.0
+    ) -> None:
         build, self._fate, *noises = map(np.random.default_rng, seed.spawn(2 + len(SENSORS)))
         self.name = name
         self._origin = origin

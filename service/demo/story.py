@@ -65,7 +65,7 @@ class Story:
         pump, start = self._plant.pumps[1], self._origin + _FIRST_LEAK
         quiet = [own for own in self._client.suggestions(MODEL, 30) if own["kind"] == "no_baseline"]
         for own in quiet:
-            self._client.label(MODEL, own["stream"], own["start"], own["end"], own["label"])
+            self._client.label(MODEL, own["stream"], own["start"], own["end"], own["label"], wait=False)
         if alarm:
             self._client.label_alarm(MODEL, alarm["id"], LEAK)
         else:
@@ -105,7 +105,6 @@ class Story:
 
     def _break_down(self, pump: Pump, fault: str, elapsed: float) -> Alarm | None:
         plant, start = self._plant, self._origin + elapsed
-        plant.run(start)
         pump.break_down(fault, start, start + _FAULT_SECONDS)
         plant.run(start + _FAULT_SECONDS + _AFTERMATH_SECONDS)
         alarms = plant.alarms(pump, start, start + _FAULT_SECONDS)

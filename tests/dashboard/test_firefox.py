@@ -36,11 +36,15 @@ class Firefox:
 
     def evaluate(self, expression):
         target = {"context": self.tab}
-        return self.call("script.evaluate", expression=expression, target=target, awaitPromise=False)["result"]
+        return self.call("script.evaluate", expression=expression, target=target, awaitPromise=False)[
+            "result"
+        ]
 
     def find(self, selector, text=""):
         """Wait for an element that has this text."""
-        matches = f"[...document.querySelectorAll({selector!r})].find((e) => e.textContent.includes({text!r}))"
+        matches = (
+            f"[...document.querySelectorAll({selector!r})].find((e) => e.textContent.includes({text!r}))"
+        )
         deadline = time.monotonic() + 60
         while "sharedId" not in (element := self.evaluate(matches)):
             assert time.monotonic() < deadline, self.evaluate("document.body.innerText")["value"]
@@ -48,7 +52,9 @@ class Firefox:
         return {"sharedId": element["sharedId"]}
 
     def act(self, kind, actions):
-        self.call("input.performActions", context=self.tab, actions=[{"type": kind, "id": kind, "actions": actions}])
+        self.call(
+            "input.performActions", context=self.tab, actions=[{"type": kind, "id": kind, "actions": actions}]
+        )
 
     def type(self, text):
         self.act("key", [{"type": move, "value": key} for key in text for move in ("keyDown", "keyUp")])
@@ -57,7 +63,9 @@ class Firefox:
         """Between two distances from the element's middle."""
         origin = {"type": "element", "element": element}
         first, last = ({"type": "pointerMove", "origin": origin, "x": round(x), "y": 0} for x in (start, end))
-        self.act("pointer", [first, {"type": "pointerDown", "button": 0}, last, {"type": "pointerUp", "button": 0}])
+        self.act(
+            "pointer", [first, {"type": "pointerDown", "button": 0}, last, {"type": "pointerUp", "button": 0}]
+        )
 
 
 @pytest.fixture
@@ -106,6 +114,8 @@ def test_every_page_works_in_firefox(firefox, rig, tmp_path):
 
     (file := tmp_path / "rig.csv").write_bytes(export(60))
     firefox.open(rig.address("upload"))
-    firefox.call("input.setFiles", context=firefox.tab, element=firefox.find("[type=file]"), files=[str(file)])
+    firefox.call(
+        "input.setFiles", context=firefox.tab, element=firefox.find("[type=file]"), files=[str(file)]
+    )
     firefox.find("main", "120 samples")
     assert firefox.evaluate("document.querySelector('#problem').hidden")["value"]

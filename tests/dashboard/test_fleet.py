@@ -37,7 +37,9 @@ def test_in_alarm_lists_a_fault_and_a_silent_sensor(page, client, model):
 def test_a_thousand_streams_are_counted_sorted_paged_and_searched(page, rig, http):
     rig.teach().run(20, flow=6)
     lines = "\n".join(f"m,stream=pump-{number} flow=9,temperature=50 1" for number in range(1, 1000))
-    http.post("/api/v2/write", params={"bucket": rig.model, "precision": "s"}, content=lines).raise_for_status()
+    http.post(
+        "/api/v2/write", params={"bucket": rig.model, "precision": "s"}, content=lines
+    ).raise_for_status()
     rig.open(page, "fleet")
     expect(page.locator(".counts strong")).to_have_text(["1,000", "1", "1", "0", "0", "999", "0"])
     expect(names(page).first).to_have_text("rig")

@@ -97,7 +97,9 @@ def test_every_streams_labels_are_listed(page, client, model):
         rig = Rig(client, model, name).teach()
     rig.open(page, "model")
     page.get_by_label("Labels of class").select_option("leak")
-    expect(card(page, "Labels").get_by_role("link")).to_have_text(["two · 80 s to 100 s", "one · 80 s to 100 s"])
+    expect(card(page, "Labels").get_by_role("link")).to_have_text(
+        ["two · 80 s to 100 s", "one · 80 s to 100 s"]
+    )
 
 
 def test_the_matrix_of_22_long_names_is_readable_on_a_phone(page, client, model):
@@ -109,4 +111,6 @@ def test_the_matrix_of_22_long_names_is_readable_on_a_phone(page, client, model)
     matrix = card(page, "Confusion matrix")
     expect(matrix.get_by_role("listitem")).to_have_text([re.compile(name) for name in names])
     last_count = matrix.get_by_role("row").last.get_by_role("cell").last.bounding_box()
-    assert last_count["x"] + last_count["width"] <= 375 == page.evaluate("document.documentElement.scrollWidth")
+    assert (
+        last_count["x"] + last_count["width"] <= 375 == page.evaluate("document.documentElement.scrollWidth")
+    )

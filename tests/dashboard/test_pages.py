@@ -72,7 +72,9 @@ def test_the_token_is_asked_for_once_and_travels_only_in_headers(page, start_ser
     assert events.value.status == 200
     page.reload()
     page.get_by_role("link", name="Upload").click()
-    page.get_by_label("Drop an export").set_input_files({"name": "a.csv", "mimeType": "", "buffer": export(60)})
+    page.get_by_label("Drop an export").set_input_files(
+        {"name": "a.csv", "mimeType": "", "buffer": export(60)}
+    )
     press(page, "Load it")
     expect(card(page, "Load it into a model")).to_contain_text("120 accepted")
 

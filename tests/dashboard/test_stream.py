@@ -130,7 +130,11 @@ def test_a_view_can_be_typed_and_shared(page, client, model):
 def test_zooming_in_shows_raw_samples_and_a_spectrum(page, rig):
     rig.open(page)
     expect(card(page, "Spectrum")).to_be_hidden()
-    for control, shown in [("Zoom in", "80 s to 120 s"), ("Earlier", "60 s to 100 s"), ("Earlier", "40 s to 80 s")]:
+    for control, shown in [
+        ("Zoom in", "80 s to 120 s"),
+        ("Earlier", "60 s to 100 s"),
+        ("Earlier", "40 s to 80 s"),
+    ]:
         press(page, control)
         expect(page.get_by_text(shown).first).to_be_visible()
     expect(page.locator(".timeline .sensor", has_text="flow")).to_contain_text("raw samples")

@@ -23,6 +23,9 @@ def test_an_alarm_is_acknowledged_or_shelved_with_one_click(page, rig):
 def test_alarms_are_confirmed_and_corrected_from_the_keyboard(page, rig):
     rig.teach().run(20).run(20, flow=6).run(20).run(20, temperature=70).run(20)
     rig.open(page, "work")
+    press(page, "Acknowledge the 2 that are over")
+    expect(alarms(page)).to_have_count(0)
+    page.keyboard.press("u")
     expect(alarms(page)).to_have_count(2)
     page.keyboard.press("j")
     page.keyboard.press("c")

@@ -27,7 +27,9 @@ async def get_spectrum(turn: Turn, command: GetSpectrum) -> Later:
     start, end = command.start + excess, command.end - excess
 
     def measure() -> bytes:
-        parts = ({name: part[name]} for part in pipeline.history.samples(stream.id, start, end) if name in part)
+        parts = (
+            {name: part[name]} for part in pipeline.history.samples(stream.id, start, end) if name in part
+        )
         series = tidy(parts, start, end).get(name)
         if series is None or series[1].dtype == object or len(series[0]) < _FEWEST_SAMPLES:
             return to_json(Spectrum(start=start, end=end, hz=[], amplitude=[]))

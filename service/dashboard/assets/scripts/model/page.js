@@ -35,8 +35,8 @@ export function modelPage(context) {
     show(
       summary,
       heading(model),
-      model.rebuilding != null &&
-        h("p.banner.warn", "It is relearning. Until that is done, the old model answers."),
+      model.damaged > 0 &&
+        h("p.banner.bad", `${format.plural(model.damaged, "stored row is", "stored rows are")} damaged, and left out.`),
       isTaught ? [tiles(scores), classesCard(model, scores, balance, changes)] : nothingLearned(model),
       h("div.halves", h("div.stack", budgetCard, isTaught && confusionCard(scores)), labelsCard),
       isTaught && rules.card(ruleList.rules, model),
@@ -46,12 +46,13 @@ export function modelPage(context) {
   };
 }
 
-function heading({ name, sensors, window, hop, learned }) {
+function heading({ name, sensors, window, hop, learned, rebuilding }) {
   const count = Object.keys(sensors).length;
   const setUp = format.line(
     count > 0 && format.plural(count, "sensor"),
     window && `a window of ${format.duration(window)} every ${format.duration(hop)}`,
     `${format.count(learned)} labelled windows and rows`,
+    rebuilding !== null && "relearning, while the old model answers",
   );
   return h("div.row.heading", h("h1", name), h("span.muted", setUp));
 }

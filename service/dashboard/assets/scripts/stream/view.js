@@ -73,7 +73,8 @@ export class View {
   /** Around the time `focus` if that is in view. Otherwise a view at the newest window stays there. */
   zoom(factor, focus) {
     const { start, end } = this.range;
-    const span = Math.max(Math.min(factor * this.span, this.last - this.first), this.leastSpan);
+    const wanted = Math.max(Math.min(factor * this.span, this.last - this.first), this.leastSpan);
+    const span = wanted > FEWEST_HOPS * this.hop ? this.hop * Math.round(wanted / this.hop) : wanted;
     const middle = start < focus && focus <= end ? focus : end === this.last ? end : (start + end) / 2;
     this.moveTo(middle + span / 2, span);
   }

@@ -7,15 +7,20 @@ import { labelPath } from "../labels.js";
 import { linkToRange } from "../links.js";
 import { askForName, choice, workItem } from "./item.js";
 
-export function alarmItem(alarm, model, changes, shelving) {
-  const post = (verb, body) => send("POST", `${modelPath(model.name)}/alarms/${alarm.id}/${verb}`, body);
-  const reopen = () => post("ack", { acknowledged: false });
+const postTo = (model, { id }, verb, body) => send("POST", `${modelPath(model.name)}/alarms/${id}/${verb}`, body);
 
-  const acknowledge = () =>
-    changes.make(async () => {
-      await post("ack", {});
-      return { done: `Acknowledged the alarm on ${alarm.stream}.`, undo: reopen };
-    });
+/** Work for `Changes.make`. */
+export async function acknowledgeAll(model, alarms) {
+  const mark = (acknowledged) => Promise.all(alarms.map((alarm) => postTo(model, alarm, "ack", { acknowledged })));
+  await mark(true);
+  const what = alarms.length === 1 ? `the alarm on ${alarms[0].stream}` : `${alarms.length} alarms`;
+  return { done: `Acknowledged ${what}.`, undo: () => mark(false) };
+}
+
+export function alarmItem(alarm, model, changes, shelving) {
+  const post = (verb, body) => postTo(model, alarm, verb, body);
+  const reopen = () => post("ack", { acknowledged: false });
+  const acknowledge = () => changes.make(() => acknowledgeAll(model, [alarm]));
 
   const shelve = () =>
     changes.make(async () => {

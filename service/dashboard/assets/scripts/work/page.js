@@ -5,9 +5,9 @@ import { h, show } from "../dom.js";
 import { noStreams } from "../empty.js";
 import * as format from "../format.js";
 import { link } from "../links.js";
-import { card, pager, select } from "../parts.js";
+import { action, card, pager, select } from "../parts.js";
 import { STATUSES } from "../status.js";
-import { alarmItem } from "./alarm.js";
+import { acknowledgeAll, alarmItem } from "./alarm.js";
 import { suggestionItem } from "./suggestion.js";
 
 const PAGE_SIZE = 20;
@@ -34,6 +34,12 @@ export function workPage({ root, model, live, changes, signal }) {
     if (fleet.total === 0) return show(root, noStreams(model));
     if (offset > 0 && !alarms.length) return moveTo(0);
     const alarmItems = alarms.map((alarm) => alarmItem(alarm, model, changes, shelving));
+    const over = alarms.filter(({ active }) => !active);
+    const clearOver = action(
+      `Acknowledge the ${over.length} that are over`,
+      () => changes.make(() => acknowledgeAll(model, over)),
+      { class: "quiet", "data-key": "over" },
+    );
     const others = suggestions.filter((suggestion) => !alarms.some((alarm) => overlap(alarm, suggestion)));
     const suggestionItems = others.map((suggestion) => suggestionItem(suggestion, model, changes));
     keepingFocus(root, () =>
@@ -43,7 +49,7 @@ export function workPage({ root, model, live, changes, signal }) {
         fleetLine(model, fleet),
         card(
           "Alarms",
-          total > 0 && ["Shelve for", shelfPicker(shelving)],
+          total > 0 && [over.length > 1 && clearOver, "Shelve for", shelfPicker(shelving)],
           total > 0 ? list(root, "alarms", alarmItems) : h("p.muted", noAlarms(fleet)),
           pager({ offset, size: PAGE_SIZE, total }, moveTo),
         ),

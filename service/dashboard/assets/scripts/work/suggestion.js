@@ -14,6 +14,7 @@ export function suggestionItem(suggestion, model, changes) {
   const labelling = (label, note) => () => addLabel(model, stream, { start, end, label, note });
   const label = (label) => changes.make(labelling(label));
   const healthy = proposed != null && isHealthy(proposed, model) ? undefined : healthyClass(model);
+  const isDoubt = suggestion.kind === "contradicted";
   const similar = suggestion.similar
     .slice(0, MOST_SIMILAR)
     .map((place, index) => [
@@ -27,7 +28,7 @@ export function suggestionItem(suggestion, model, changes) {
     text: [suggestion.reason, similar.length > 0 && [" Compare ", similar]],
     when: format.timeRange(start, end),
     choices: [
-      proposed != null && choice(`Label ${proposed}`, "c", () => label(proposed), true),
+      proposed != null && choice(`${isDoubt ? "Change to" : "Label"} ${proposed}`, "c", () => label(proposed), !isDoubt),
       choice("Name it…", "e", () => askForName(stream, model, changes, labelling)),
       healthy !== undefined && choice("No fault", "n", () => label(healthy)),
     ],
