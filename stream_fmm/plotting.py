@@ -17,7 +17,7 @@ from stream_fmm.errors import InputError
 _MOST_SENSORS, _BUCKETS = 12, 2_000
 _FAULT_COLOURS = ("#d55e00", "#cc79a7", "#0072b2", "#882255", "#56b4e9", "#332288", "#aa4499", "#661100")
 _COLOURS = dict.fromkeys(class_keys(NORMAL), "#009e73") | {"learning": "#bbbbbb", "unknown": "#e69f00"}
-_LINE = {"color": "#444444", "width": 1}
+_STEPS = {"mode": "lines", "showlegend": False, "line": {"color": "#444444", "width": 1, "shape": "hv"}}
 
 type Band = tuple[float, float, str]
 
@@ -59,9 +59,14 @@ def plot(
     }
     strips = {name: bands for name, bands in strips.items() if bands}
     heights = [1.0] * len(rows) + [0.25] * len(strips)
-    figure = make_subplots(
-        len(heights), shared_xaxes=True, row_heights=heights, vertical_spacing=0.15 / len(heights)
-    )
+    titles, spacing = [escape(name) for name, *_ in rows] + list(strips), 0.25 / sum(heights)
+    layout = {
+        "row_heights": heights,
+        "subplot_titles": titles,
+        "vertical_spacing": min(spacing, 0.5 / len(titles)),
+    }
+    figure = make_subplots(len(heights), shared_xaxes=True, **layout)
+    figure.update_annotations(x=0, xanchor="left", font_size=13)
 
     def axis(times: Any) -> Any:
         return np.round(np.asarray(times) * 1e6).astype("M8[us]") if first > 1e8 else times
@@ -69,15 +74,11 @@ def plot(
     for row, (name, times, values) in enumerate(rows, 1):
         kept, text = _extremes(values), values.dtype == object
         shown = [escape(str(value)) for value in values[kept]] if text else values[kept]
-        line = _LINE | {"shape": "hv" if text else "linear"}
-        trace = go.Scatter(
-            x=axis(times[kept]), y=shown, name=escape(name), mode="lines", line=line, showlegend=False
-        )
-        figure.add_trace(trace, row, 1).update_yaxes(title=escape(name), row=row)
+        figure.add_trace(go.Scatter(x=axis(times[kept]), y=shown, name=escape(name), **_STEPS), row, 1)
     if len(rows) > len(lines):
         figure.add_hline(1, line={"dash": "dot", "width": 1}, row=len(rows), col=1)
     colours, spare = dict[str, str](), cycle(_FAULT_COLOURS)
-    for row, (title, bands) in enumerate(strips.items(), len(rows) + 1):
+    for row, bands in enumerate(strips.values(), len(rows) + 1):
         for name in dict.fromkeys(name for *_, name in bands):
             key = class_key(name)
             corners = [time for start, end, own in bands if own == name for time in (start, start, end, end)]
@@ -90,13 +91,11 @@ def plot(
             colours[key] = colours.get(key) or _COLOURS.get(key) or next(spare)
             outline = {"x": axis(corners), "y": [0, 1, 1, 0] * (len(corners) // 4), "mode": "none"}
             figure.add_trace(go.Scatter(**outline, **style, fill="toself", fillcolor=colours[key]), row, 1)
-        figure.update_yaxes(
-            range=[0, 1], tickvals=[0.5], ticktext=[title], showgrid=False, zeroline=False, row=row
-        )
+        figure.update_yaxes(range=[0, 1], visible=False, row=row)
     figure.update_xaxes(title="UTC" if first > 1e8 else "seconds", row=len(heights))
     title = escape(stream or "") + f" ({len(lines)} of {len(series)} sensors)" * (len(lines) < len(series))
     return figure.update_layout(
-        title=title, height=150 + 130 * sum(heights), template="plotly_white", margin={"t": 50}
+        title=title, height=150 + 150 * sum(heights), template="plotly_white", margin={"t": 50}
     )
 
 

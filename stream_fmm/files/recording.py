@@ -23,7 +23,7 @@ from stream_fmm.files.notes import Notes, listing, shorten
 from stream_fmm.files.options import FileError, Options
 from stream_fmm.files.readings import Readings
 from stream_fmm.files.spool import Part, Spool
-from stream_fmm.files.survey import Survey, default_window, run_edges
+from stream_fmm.files.survey import Survey, default_window, round_length, run_edges
 from stream_fmm.files.tables import Table, open_table
 from stream_fmm.files.timing import stacked
 from stream_fmm.frames import Range, runs
@@ -101,7 +101,7 @@ class Recording:
         """In order, of the sensors that have a steady one; or else the usual time between changes."""
         steady = sorted(own.period for own in self.sensors.values() if own.period and not own.held)
         seconds = sum(span.last - span.first for span in self.streams.values())
-        return steady or [max(1e-3, float(f"{seconds / self.counts.total():.1g}"))]
+        return steady or [round_length(seconds / max(self.counts.values()))]
 
     def parts(self) -> Iterator[dict[str, Series]]:
         return (self._samples(part, Notes()) for part in self._sorted())
@@ -113,7 +113,9 @@ class Recording:
             lengths = defaultdict(list)
             for one in (one for own in self.episodes.values() for one in own):
                 lengths[one.label].append((one.end or 0) - one.start)
-            window, reason = default_window(self.periods, min(map(median, lengths.values()), default=None))
+            held = any(own.kind == "held" for own in self.sensors.values())
+            shortest = min(map(median, lengths.values()), default=None)
+            window, reason = default_window(self.periods, shortest, held)
         hop = window if hop is None else hop
         self.notes.say(f"windows of {window:g} s (--window; {reason}), one every {hop:g} s (--hop)")
         return window, hop

@@ -86,19 +86,24 @@ def run_edges(times: Floats, marks: Floats) -> Floats:
     return np.column_stack([times[rows], marks[rows]])
 
 
-def default_window(periods: Sequence[float], episode_seconds: float | None) -> tuple[float, str]:
+def round_length(seconds: float) -> float:
+    return round(max((length for length in _ROUND_SECONDS if length <= seconds * 1.05), default=1e-6), 6)
+
+
+def default_window(
+    periods: Sequence[float], episode_seconds: float | None, held: bool = False
+) -> tuple[float, str]:
     """A window, and the reason for it.
 
     The slowest period is the model's own default. But where all sensors share a rate it would leave one
     sample in a window, with nothing to measure. Then a round length is chosen that still fits the episodes.
+    A `held` value needs no samples, so more windows serve it better than longer ones.
     """
     fastest, slowest = min(periods), max(periods)
-    if slowest >= 2 * fastest:
-        return slowest, "the slowest period"
     longest = fastest * _USUAL_SAMPLES
     if episode_seconds is not None:
-        longest = min(fastest * _MOST_SAMPLES, episode_seconds / _WINDOWS_AN_EPISODE)
-    window = max((length for length in _ROUND_SECONDS if length <= longest * 1.05), default=0)
-    if window < 2 * slowest:
+        longest = min(fastest * _MOST_SAMPLES, episode_seconds / (20 if held else _WINDOWS_AN_EPISODE))
+    window = round_length(longest)
+    if slowest >= 2 * fastest or window < 2 * slowest:
         return slowest, "the slowest period"
-    return round(window, 6), f"about {window / fastest:.0f} samples; the slowest period would hold only one"
+    return window, f"about {window / fastest:.0f} samples; the slowest period would hold only one"
