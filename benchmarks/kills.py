@@ -29,7 +29,7 @@ CLASSES = ("normal", "leak", 3)
 STREAMS = ("a", "b", "c")
 READS = ("", "/rules", "/imbalance", "/metrics", "/streams", "/alarms", "/labels?deleted=any")
 
-_SERVER_CLOCK = re.compile(rb'"(raised_at|heard_at|changed|rebuilding)":([\d.]+|null)')
+_SERVER_CLOCK = re.compile(rb'"(raised_at|acknowledged_at|heard_at|changed|rebuilding)":([\d.]+|null)')
 
 
 class Client:

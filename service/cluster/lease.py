@@ -48,7 +48,9 @@ async def _serve(
         while not (await asyncio.wait([work], timeout=_RENEW_SECONDS))[0]:
             # Cancelling a query waits for the server, so the duty must be stopped before that is tried.
             renewal = asyncio.create_task(connection.execute("SELECT 1"))
-            await asyncio.wait_for(asyncio.shield(renewal), _ANSWER_SECONDS)
+            if not (await asyncio.wait([renewal], timeout=_ANSWER_SECONDS))[0]:
+                raise TimeoutError
+            renewal.result()
         work.result()
     finally:
         _log.info("This front end gives up the duty %r", name)

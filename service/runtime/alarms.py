@@ -13,6 +13,7 @@ from stream_fmm.alarms import Alarm, AlarmEvent, describe
 from stream_fmm.alarms.records import UNTOUCHED, AlarmChange
 from stream_fmm.classes import class_key
 from stream_fmm.inputs import Label
+from stream_fmm.labels import Range
 from stream_fmm.streams import Stream
 
 _EVENTS_BETWEEN_TRIMS = 64
@@ -66,6 +67,17 @@ class AlarmLog:
             if (stored.alarm["shelved_until"] or math.inf) <= now:
                 self.write(change, stored, "unshelved", now, {"shelved_until": None}, stored.alarm["active"])
         self.unshelve_at = min((s.alarm["shelved_until"] or math.inf for s in self._all()), default=math.inf)
+
+    def settle(self, change: Change, reader: Reader, stream: Stream, label: Range, now: float) -> None:
+        """A person has said what a range was, so the alarms that lie mostly in it need nobody."""
+        for stored in (
+            alarms.unhandled(reader, stream.id, label.start, label.end) if label.end is not None else ()
+        ):
+            alarm = stored.alarm
+            start, end = alarm["start"], stream.last_end if alarm["end"] is None else alarm["end"]
+            if end is not None and min(end, label.end or 0.0) - max(start, label.start) > (end - start) / 2:
+                fields = {"acknowledged": True, "acknowledged_at": now, "label_id": label.id}
+                self.write(change, stored, "labelled", now, fields)
 
     def rename_class(self, change: Change, reader: Reader, old: Label, new: Label) -> None:
         for stored in alarms.labelled(reader, class_key(old)):

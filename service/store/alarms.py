@@ -70,6 +70,12 @@ def select(reader: Reader, clause: str, *parameters: Any) -> list[Stored]:
     return [Stored(row[1], row[2], from_json(row[-1])) for row in reader.select(ALARMS, clause, *parameters)]
 
 
+def unhandled(reader: Reader, stream: int, start: float, end: float) -> list[Stored]:
+    """A stream's alarms about its machine that touch a range, and that nobody has acknowledged."""
+    clause = "stream = ? AND handled = 0 AND kind IN (?, ?) AND until > ? AND start < ? ORDER BY id"
+    return select(reader, clause, stream, b"state", b"novel", float(start), float(end))
+
+
 def labelled(reader: Reader, key: Key) -> list[Stored]:
     """The alarms of one class, however it was spelled at the time."""
     spellings = [label for (label,) in reader.query("DISTINCT label", ALARMS, "label <> ?", b"null")]

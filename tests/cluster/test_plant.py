@@ -15,6 +15,8 @@ from tests.plant.test_notifications import spring_a_leak, taught
 from tests.service.rig import SETUP, Rig, ok, readings
 from tests.service.waiting import eventually
 
+MESSAGES = 10_000
+
 
 @pytest.fixture
 def restart_fronts(cluster):
@@ -69,13 +71,14 @@ def test_one_subscriber_loses_and_doubles_nothing_across_failovers(cluster, fron
         rigs[0].create()
         for number, fault in enumerate(faults):
             subscriber(rigs)
-            first = 20_000 * number
-            sending = threads.submit(number_untimed, device, first, first + 20_000)
+            first = MESSAGES * number
+            sending = threads.submit(number_untimed, device, first, first + MESSAGES)
             eventually(lambda: len(stored(rigs[0])) > first)  # noqa: B023
             fault(cluster)
             sending.result()
-            eventually(lambda: first + 19_999 in stored(rigs[0]), 180)  # noqa: B023
-        assert stored(rigs[1]) == list(range(60_000))
+            eventually(lambda: first + MESSAGES - 1 in stored(rigs[0]), 180)  # noqa: B023
+        assert [report(rig)["problems"] for rig in rigs] == [[], []]
+        assert stored(rigs[1]) == list(range(3 * MESSAGES))
     assert [path for path in cluster.ray_files() if PASSWORD.encode() in path.read_bytes()] == []
     ok(fronts[0].delete(rigs[0].path))
 

@@ -88,7 +88,10 @@ class Rig:
         """All that can be read about the model, without what depends on the server's clock."""
         self.rebuilt()
         view = {route: self.get(route) for route in ("", "/rules", "/imbalance", "/metrics", "/streams")}
-        view["alarms"] = [alarm | {"raised_at": 0} for alarm in self.get("/alarms", limit=100_000)["alarms"]]
+        view["alarms"] = [
+            alarm | {"raised_at": 0, "acknowledged_at": 0}
+            for alarm in self.get("/alarms", limit=100_000)["alarms"]
+        ]
         for stream in view["/streams"]["streams"]:
             for route in ("/labels", "/predictions", "/samples"):
                 view[f"{stream['name']}{route}"] = self.get_stream(route, stream["name"], limit=100_000)

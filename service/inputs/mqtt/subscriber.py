@@ -79,7 +79,8 @@ class Subscriber:
             await connection.subscribe(self._topics.filters, self._note)
             tasks.append(asyncio.create_task(self._publisher.run(owner, connection)))
             self._report.connect()
-            await asyncio.shield(consumer)
+            await asyncio.wait([consumer])  # Being cancelled here leaves it time to finish its batch.
+            consumer.result()
         finally:
             connection.stop_receiving()
             await asyncio.wait([consumer], timeout=_DRAIN_SECONDS)

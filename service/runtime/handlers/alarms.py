@@ -76,7 +76,7 @@ async def shelve(turn: Turn, command: ShelveAlarm) -> bytes:
 
 @handles(LabelAlarm)
 async def label(turn: Turn, command: LabelAlarm) -> bytes:
-    """The label covers the alarm so far. A second call changes that label, and adds none."""
+    """The label covers the alarm so far. A second call changes that label, but never a wider one."""
     stored, book = await _find(turn, command.id), turn.state.pipeline.logbook
     alarm, stream = stored.alarm, book.by_id.get(stored.stream)
     name = alarm["label"] if command.label is None else command.label
@@ -87,7 +87,8 @@ async def label(turn: Turn, command: LabelAlarm) -> bytes:
         raise Refusal(f"alarm {command.id} covers no windows: acknowledge it, or label a range of its stream")
     if name is None:
         raise Refusal(f"label: alarm {command.id} names no class to confirm, so say what it was")
-    if (earlier := book.ranges.get(alarm["label_id"] or 0)) and not earlier.deleted:
+    earlier = book.ranges.get(alarm["label_id"] or 0)
+    if earlier and not earlier.deleted and earlier.start == alarm["start"] and (earlier.end or end) <= end:
         made = await edit_label(turn, earlier.id, label=name, end=end, **_noted(command.note))
     else:
         made = await add_label(turn, stream.name, alarm["start"], end, name, command.note)

@@ -65,8 +65,11 @@ async def edit_label(turn: Turn, number: int, **fields: Any) -> Relabelled:
 @handles(commands.AddLabel)
 async def post_label(turn: Turn, command: commands.AddLabel) -> bytes:
     done = await add_label(turn, command.stream, command.start, command.end, command.label, command.note)
-    turn.waits = command.wait
-    return _reply(turn.state, done)
+    state, turn.waits = turn.state, command.wait
+    if state.counters.alarm:
+        stream = state.stream(command.stream)
+        await turn.read(state.alarms.settle, turn.change, state.reader, stream, done.range, turn.now)
+    return _reply(state, done)
 
 
 @handles(commands.ChangeLabel)

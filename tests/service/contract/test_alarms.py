@@ -69,6 +69,15 @@ def test_a_confirmation_can_be_corrected(rig, leak):
     assert [label["label"] for label in rig.get_stream("/labels")["labels"]] == ["normal"]
 
 
+def test_a_label_that_covers_most_of_an_alarm_acknowledges_it(rig, leak):
+    rig.label(0, 26, "normal")
+    rig.label(20, None, "leak")
+    assert alarms(rig, pending=True) == [leak]
+    label = rig.label(24, 50, "leak")
+    [alarm] = alarms(rig)
+    assert (alarm["acknowledged"], alarm["label_id"], alarm["active"]) == (True, label["id"], True)
+
+
 def test_an_acknowledged_alarm_stays_active_and_leaves_the_work_list(rig, leak):
     seen = ok(act(rig, leak, "ack", note="on my way"))
     assert (seen["active"], seen["acknowledged"], seen["note"]) == (True, True, "on my way")
