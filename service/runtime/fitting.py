@@ -6,11 +6,14 @@ import math
 import time
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 from service.messages.errors import NotFound, Unavailable
 from service.runtime.growth import note_growth
 from service.runtime.state import MODEL_PART, ModelState
 from service.runtime.turn import InTurn, Resources, Turn
+from service.store.schema import FITS
+from stream_fmm import archive
 from stream_fmm.pipeline import Pipeline
 from stream_fmm.refit import Progress, Refit, Refitted
 from stream_fmm.results import Rule
@@ -21,6 +24,10 @@ _FITTING_SHARE = 0.1
 """Of the time, for the fits that open labels call for, once they are more than samples can wait for."""
 _PATIENCE_SECONDS = 20.0
 _RETRY_SECONDS = 5.0
+_LARGEST_STORED = 16 << 20
+"""A larger fit would hold up other commits, so it waits for the next snapshot."""
+_READING_SHARE = 0.2
+"""Of a refit's time, about so much goes on reading examples, which recovery repeats."""
 
 
 class Abandoned(Unavailable):
@@ -86,11 +93,9 @@ class Fitter:
         try:
             pipeline, job = await self._in_turn(self._begin)
             started = time.perf_counter()
-            refitted, rules = await self._resources.fit(derive, pipeline, job, self._report)
+            derived = await self._resources.fit(derive, pipeline, job, self._report)
             seconds = time.perf_counter() - started
-            await self._in_turn(
-                partial(adopt, pipeline, refitted, rules, seconds * (refitted.fit is not job.previous))
-            )
+            await self._in_turn(partial(adopt, pipeline, derived))
         except Exception as error:
             if not isinstance(error, Unavailable | NotFound):
                 _log.exception("Model %r could not be fitted, so its last fit goes on answering", state.name)
@@ -115,20 +120,34 @@ class Fitter:
         self._state.progress["fit"] = share
 
 
-def derive(pipeline: Pipeline, job: Refit, report: Progress) -> tuple[Refitted, list[Rule]]:
-    refitted = job.run(report)
-    return refitted, refitted.fit.rules(pipeline.model.setup.units)
+class Derived(NamedTuple):
+    """A refit's result with its rules. If the fit is new, `stored` is its row, and `seconds` the time it took."""
+
+    refitted: Refitted
+    rules: list[Rule]
+    stored: bytes | None = None
+    seconds: float = 0.0
 
 
-async def adopt(
-    pipeline: Pipeline, refitted: Refitted, rules: list[Rule], seconds: float, turn: Turn
-) -> None:
-    """`seconds` is what recovery would need to make the fit again."""
+def derive(pipeline: Pipeline, job: Refit, report: Progress) -> Derived:
+    started, refitted = time.perf_counter(), job.run(report)
+    rules = refitted.fit.rules(pipeline.model.setup.units)
+    if refitted.fit is job.previous:
+        return Derived(refitted, rules)
+    stored = archive.dumps({"fit": refitted.fit.state(), "fitted_on": refitted.fitted_on})
+    return Derived(
+        refitted, rules, stored if len(stored) <= _LARGEST_STORED else b"", time.perf_counter() - started
+    )
+
+
+async def adopt(pipeline: Pipeline, derived: Derived, turn: Turn) -> None:
+    """Rules carry over from one fit to the next, so recovery needs the very last one to give the same."""
     state = turn.state
-    if state.pipeline is pipeline:
-        pipeline.adopt(refitted)
-        state.history.uncited = {rule["id"]: rule for rule in rules}
-        if seconds and pipeline.model.learned:
-            state.replay_seconds[MODEL_PART] += seconds
-        if seconds and not turn.resources.committer.failure:
-            note_growth(turn)
+    if state.pipeline is not pipeline:
+        return
+    pipeline.adopt(derived.refitted)
+    state.history.uncited = {rule["id"]: rule for rule in derived.rules}
+    if derived.stored is not None and not turn.resources.committer.failure:
+        turn.change.put_large(FITS, derived.stored)
+        state.replay_seconds[MODEL_PART] += derived.seconds * (_READING_SHARE if derived.stored else 1)
+        note_growth(turn)

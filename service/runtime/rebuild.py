@@ -24,9 +24,7 @@ from stream_fmm.history import Answered, Series, tidy, within
 from stream_fmm.labels import TOLERANCE
 from stream_fmm.model import Model
 from stream_fmm.pipeline import Pipeline
-from stream_fmm.refit import Refitted
 from stream_fmm.replies import WindowPrediction
-from stream_fmm.results import Rule
 from stream_fmm.sensors import Setup
 from stream_fmm.streams import Stream
 
@@ -81,7 +79,7 @@ async def rebuild(resources: Resources, writer: ModelWriter) -> None:
         while part := await resources.fit(next, parts, None):
             await writer.in_turn(partial(work.store, *part))
     fitted = await resources.fit(work.fit, await writer.in_turn(work.assemble))
-    await writer.in_turn(partial(work.swap, *fitted))
+    await writer.in_turn(partial(work.swap, fitted))
 
 
 class _Rebuild:
@@ -158,14 +156,14 @@ class _Rebuild:
         logbook.restore(streams, before.logbook.ranges.values())
         return pipeline
 
-    def fit(self, pipeline: Pipeline) -> tuple[Refitted, list[Rule]]:
+    def fit(self, pipeline: Pipeline) -> fitting.Derived:
         _recount(pipeline)
         share = _WINDOWS_SHARE
         return fitting.derive(
             pipeline, pipeline.refit_job(), lambda done: self._report(share + done * (1 - share))
         )
 
-    async def swap(self, refitted: Refitted, rules: list[Rule], turn: Turn) -> None:
+    async def swap(self, derived: fitting.Derived, turn: Turn) -> None:
         state, parts = self._state, self.remake(await self.plan(turn))
         while part := await turn.read(next, parts, None):
             await self.store(part[0], part[1], turn)
@@ -175,7 +173,7 @@ class _Rebuild:
         state.save_counters(turn.change)  # From here on, a failure loads the model again.
         state.pipeline, state.history, state.wanted = pipeline, self._history, None
         self._history.change, pipeline.logbook.scorekeeper.tallies = turn.change, {}
-        await fitting.adopt(pipeline, refitted, rules, 0.0, turn)
+        await fitting.adopt(pipeline, derived, turn)
         await turn.run(True, self._take_over, turn, before)
 
     def _take_over(self, turn: Turn, before: Pipeline) -> None:

@@ -17,11 +17,13 @@ from service.settings import Settings
 from service.store import labels, samples, schema, windows
 from service.store.changes import JOURNAL
 from service.store.database import Database
-from service.store.schema import MODELS, SNAPSHOTS, STREAMS, Counters
+from service.store.schema import FITS, MODELS, SNAPSHOTS, STREAMS, Counters
 from stream_fmm import archive
 from stream_fmm.align import Windows
+from stream_fmm.fit import Fit
 from stream_fmm.inputs import Label
 from stream_fmm.pipeline import Pipeline
+from stream_fmm.refit import Refitted
 from stream_fmm.replies import WindowPrediction
 from stream_fmm.scores import Scores
 from stream_fmm.sensors import Setup
@@ -94,7 +96,9 @@ def _load_snapshots(state: ModelState) -> dict[int, int]:
     options = {"alarm_windows": state.settings.alarm_windows, "eager": False}
     ranges = [label for label, _ in named]
     state.pipeline = Pipeline.restore(shared, streams.values(), ranges, history, **options)
-    logbook = state.pipeline.logbook
+    logbook, model = state.pipeline.logbook, state.pipeline.model
+    for last in (archive.loads(data) for (data,) in reader.select(FITS) if data):
+        model.adopt(Refitted(model.taught, Fit.from_state(last["fit"]), last["fitted_on"]))
     logbook.last_stream, logbook.last_label = counters.streams, counters.labels
     for stream in streams.values() if reader.damaged else ():
         logbook.recount(stream)

@@ -15,7 +15,7 @@ from service.store.database import Database
 _log = logging.getLogger(__name__)
 
 # Every commit takes the interpreter lock from the loop several times, so a busy loop makes fewer of them.
-_GATHERING_SECONDS = 0.004
+_GATHERING_SECONDS = 0.01
 
 
 @dataclass(slots=True)

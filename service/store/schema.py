@@ -45,6 +45,7 @@ MODELS = table("models", 1, name=BYTES, **dict.fromkeys(Counters.__slots__, INTE
 
 # The state in memory: a snapshot of each part, and a journal of what has happened to it since.
 SNAPSHOTS = table("snapshots", 3, sequence=INTEGER, piece=INTEGER, data=BYTES)
+FITS = table("fits", 1, data=BYTES)
 STREAMS = table("streams", 2, stream=INTEGER, sequence=INTEGER, data=BYTES)
 
 LABELS = table("labels", 2, id=INTEGER, data=BYTES)
@@ -72,7 +73,7 @@ REPLIES = table(
 )
 
 TABLES: tuple[Table, ...] = (
-    *(MODELS, SNAPSHOTS, STREAMS, JOURNAL, LABELS, SAMPLES, WINDOWS, LAYOUTS, RULES),
+    *(MODELS, SNAPSHOTS, FITS, STREAMS, JOURNAL, LABELS, SAMPLES, WINDOWS, LAYOUTS, RULES),
     *(PASSED, HELD, HELD_BYTES, EXPIRED, HISTORY, REPLIES, *alarms.TABLES, *receipts.TABLES),
 )
 

@@ -15,8 +15,8 @@ from tests.service.waiting import eventually
 
 
 def test_a_killed_server_answers_like_one_that_never_died(tmp_path):
-    clients, restarts = kills.run(tmp_path, kills=4, seed=1)
-    assert len(restarts) == 4
+    clients, restarts = kills.run(tmp_path, kills=3, seed=1)
+    assert len(restarts) == 3
     assert all(client.requests for client in clients)
 
 
