@@ -29,6 +29,8 @@ from stream_fmm.errors import StreamFMMError
 # Snapshots are made between requests. A journal this many times too long gets its own before the next reply.
 _LONGEST_JOURNAL = 3
 
+type _Wait = Callable[[], Awaitable[None]]
+
 
 class Spent(Unavailable):
     """The command was not started, and can be given to the writer that replaces this one."""
@@ -113,7 +115,7 @@ class ModelWriter:
 
     async def _take_turn(
         self, command: Command[Any], retry: Retry | None
-    ) -> tuple[Any, asyncio.Future[None] | None, Callable[[], Awaitable[None]] | None]:
+    ) -> tuple[Any, asyncio.Future[None] | None, _Wait | None]:
         state = self.state
         if self.spent:
             raise Spent(f"model {state.name!r} is being loaded again: send the request again")
@@ -134,7 +136,7 @@ class ModelWriter:
             raise
         finally:
             state.history.change = None
-        wait = self.fitter.wait if turn.waits else None
+        wait: _Wait | None = self.fitter.wait if turn.waits else None
         if not state.exists:
             self._retire()
         elif state.pipeline.stale:
