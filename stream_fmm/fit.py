@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple, Self, TypedDict, cast
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from stream_fmm.classes import Key, class_key
 from stream_fmm.examples import Examples, stack
 from stream_fmm.features.feature import Feature, name_from_state, name_state
 from stream_fmm.fmm.scorer import BoxScorer
-from stream_fmm.health import FALSE_ALARMS, Provisional, forecast
+from stream_fmm.health import FALSE_ALARMS, Provisional, forecast, report
 from stream_fmm.health.baselines import Baseline, Baselines
 from stream_fmm.health.distance import Measured
 from stream_fmm.health.naming import Named, Namer
@@ -22,9 +22,11 @@ from stream_fmm.health.sensors import sensors_behind
 from stream_fmm.inputs import Batch, Label
 from stream_fmm.learning.fitting import one_thread
 from stream_fmm.reasons import Reasons
-from stream_fmm.results import Prediction, Rule
+from stream_fmm.results import Explanation, Prediction, Rule
 from stream_fmm.rules import RuleSet, Units, nothing_learned
 
+_MARGIN_SHARE, _ANOMALY_SHARE = 0.9, 0.6
+"""The most of the budget that the margin may spend, and the least that the anomaly gets. Their flags overlap."""
 _SURE = 0.9
 
 
@@ -35,15 +37,6 @@ class Judged(NamedTuple):
     measured: Measured | None
     anomalies: Floats | None
     named: Named | None
-
-
-class BaselineReport(TypedDict):
-    """`needed` counts the windows until a provisional baseline. `sensors` has each one's usual window mean."""
-
-    source: Literal["own", "fleet", "provisional"] | None
-    windows: int
-    needed: int | None
-    sensors: dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True)
@@ -76,8 +69,7 @@ class Fit:
         """Also returns the examples as the fleet's usual device would have read them."""
         baselines = None
         if healthy.any():
-            baselines, moved = Baselines.derive(examples, healthy[examples.labels])
-            examples = replace(examples, batch=Batch(examples.batch.names, moved))
+            baselines, examples = Baselines.derive(examples, healthy[examples.labels])
         return cls(Namer.derive(examples, healthy), baselines), examples
 
     def _passes(self, examples: Examples) -> Flags:
@@ -136,18 +128,20 @@ class Fit:
         margin, share = self._shared(false_alarms)
         if baseline:
             measured = baseline.gauge.measure(values)
-            anomalies = measured.distances / baseline.limit(share)
+            anomalies = baseline.anomalies(measured, share)
             if self.baselines:
                 values = baseline.move(values, measured.regimes)
-        named = self.namer and self.namer.name(values, margin, anomalies if self.baselines else None)
+        own = baseline is not None and baseline.source != "fleet"
+        named = self.namer and self.namer.name(values, margin, anomalies if self.baselines else None, own)
         return Judged(values, measured, anomalies, named)
 
     def _shared(self, false_alarms: float) -> tuple[float, float]:
-        """The margin's limit, which may spend half of the budget, and the share that it leaves to the anomaly."""
+        """The margin's limit, and the share of the budget that is left for the anomaly."""
         if (limits := self._limits.get(false_alarms)) is None:
-            margin = self.namer.limit(false_alarms / 2) if self.namer else 0.0
-            spent = min(self.namer.margins.share_above(margin), false_alarms / 2) if self.namer else 0.0
-            limits = self._limits[false_alarms] = margin, false_alarms - spent
+            margin = self.namer.limit(_MARGIN_SHARE * false_alarms) if self.namer else 0.0
+            spent = self.namer.margins.share_above(margin) if self.namer else 0.0
+            left = max(false_alarms - spent, _ANOMALY_SHARE * false_alarms)
+            limits = self._limits[false_alarms] = margin, left
         return limits
 
     def answer(
@@ -169,8 +163,8 @@ class Fit:
                 predictions[row]["sensors"] = sensors
         if self.reasons and judged.named:
             self.reasons.annotate(predictions, judged.moved, judged.named, false_alarms)
-        if explain:
-            self._explain(predictions, judged, baseline, units)
+        for row, prediction in enumerate(predictions if explain else ()):
+            prediction["explanation"] = self._explanation(prediction, batch, judged, row, baseline, units)
         return predictions
 
     def _sensors(self, batch: Batch, judged: Judged, rows: list[int]) -> list[list[str]]:
@@ -181,16 +175,28 @@ class Fit:
             )
         return sensors_behind(batch.names, cast(Measured, judged.measured).departures[rows])
 
-    def _explain(
-        self, predictions: list[Prediction], judged: Judged, baseline: Baseline | None, units: Units | None
-    ) -> None:
-        for row, prediction in enumerate(predictions):
-            if self.reasons and judged.named:
-                regime = judged.measured.regimes.item(row) if judged.measured else 0
-                window = judged.moved[row], judged.named.held_back.item(row)
-                prediction["explanation"] = self.reasons.explain(prediction, *window, units, baseline, regime)
-            else:
-                prediction["explanation"] = nothing_learned()
+    def _explanation(
+        self,
+        prediction: Prediction,
+        batch: Batch,
+        judged: Judged,
+        row: int,
+        baseline: Baseline | None,
+        units: Units | None,
+    ) -> Explanation:
+        moved, measured, _, named = judged
+        regime = measured.regimes.item(row) if measured else 0
+        if self.reasons and named:
+            return self.reasons.explain(
+                prediction, moved[row], named.held_back.item(row), units, baseline, regime
+            )
+        if baseline is None or measured is None:
+            return nothing_learned()
+        features, window = (
+            cast(tuple[Feature, ...], batch.names),
+            (batch.values[row], measured.departures[row]),
+        )
+        return report.explain(prediction, features, *window, baseline, regime, units or {})
 
     def _arranged(self, batch: Batch) -> Batch:
         """A fit may be older than a model's newest sensors."""
@@ -262,17 +268,11 @@ class Fit:
 
     def baseline(
         self, features: tuple[Feature, ...], stream: str, provisional: Provisional
-    ) -> BaselineReport:
+    ) -> report.BaselineReport:
         """What a stream is judged against, for display. `features` are the model's."""
         batch = self._arranged(Batch(features, np.empty((0, len(features)))))
         baseline = self.baseline_of(batch, stream, provisional)
-        own = baseline is not None and baseline.source != "fleet"
-        return BaselineReport(
-            source=baseline.source if baseline else None,
-            windows=baseline.windows if baseline else provisional.seen,
-            needed=None if own else WINDOWS - provisional.seen or None,
-            sensors=baseline.usual_means(cast(tuple[Feature, ...], batch.names)) if baseline else {},
-        )
+        return report.describe(baseline, cast(tuple[Feature, ...], batch.names), provisional.seen)
 
     @property
     def theta(self) -> float:

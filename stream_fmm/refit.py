@@ -14,11 +14,14 @@ import numpy as np
 from stream_fmm.classes import Key
 from stream_fmm.examples import Episode, Examples, stack
 from stream_fmm.fit import Fit
+from stream_fmm.health.regimes import with_rare_regimes
 from stream_fmm.history import History, within
 from stream_fmm.inputs import Batch, Label
 from stream_fmm.labels import Span, episodes_of
 from stream_fmm.sampling import checkpoint, evenly, quotas
 from stream_fmm.window_ids import window_ids
+
+_SEARCHED_VALUES = 2**21
 
 type Progress = Callable[[float], None]
 """Told the share of the work that is done. It may raise, to stop the work."""
@@ -106,7 +109,9 @@ class Refit:
         assert self.history is not None
         ends = self.history.ends(stream.id, spans[0].low, min(spans[-1].high, stream.next_end))
         ends = ends[within(ends, spans)][:used]
-        ranks = evenly(np.arange(len(ends)), quota)
+        # A rare healthy regime, such as a start-up, would fall between the rows of an even sample.
+        searched = spans[0].key in self.healthy and not spans[0].forecast and len(ends) > quota
+        ranks = evenly(np.arange(len(ends)), max(quota, searched * _SEARCHED_VALUES // len(self.features)))
         ends = ends[ranks]
         values, found = np.empty((len(ends), len(self.features))), np.zeros(len(ends), bool)
 
@@ -121,9 +126,8 @@ class Refit:
         for part in self.history.features(stream.id, ends[~found]) if not found.all() else ():
             fill(*part)
         ids, batch = window_ids(stream.name, ends), Batch(tuple(self.features), values)
-        return Episode(stream.device, spans[0].key, spans[0].forecast, used, ranks, ends, ids, batch).rows(
-            found
-        )
+        episode = Episode(stream.device, spans[0].key, spans[0].forecast, used, ranks, ends, ids, batch)
+        return with_rare_regimes(episode.rows(found), quota) if searched else episode.rows(found)
 
 
 def _digest(*parts: object) -> str:

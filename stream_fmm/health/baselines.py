@@ -1,10 +1,10 @@
 """Each device's healthy running, and the fleet's for a device that has none."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple, Self, cast
+from typing import Literal, Self, cast
 
 import numpy as np
 
@@ -13,9 +13,10 @@ from stream_fmm.arrays import Flags, Floats, Ints
 from stream_fmm.examples import Examples
 from stream_fmm.features import Feature
 from stream_fmm.health.budget import HeldOut
-from stream_fmm.health.distance import BLANK, Gauge
-from stream_fmm.health.regimes import regimes_of
+from stream_fmm.health.distance import BLANK, Gauge, Measured
+from stream_fmm.health.regimes import Regime, find_regimes
 from stream_fmm.health.scale import Scale, known, mean, median
+from stream_fmm.inputs import Batch
 
 type Source = Literal["own", "fleet", "provisional"]
 
@@ -25,8 +26,10 @@ _HELD_OUT_ROWS = 4096
 _ALLOWANCE = 1.05
 """Later running strays further than any stretch of the labelled running did."""
 _PRIOR_LIMIT, _PRIOR_ROWS = 3.0, 4
-_RECENT_ROWS = 32
-"""A fault is named by its departure from this many of the newest healthy windows."""
+_GROSS = 30.0
+"""In spreads."""
+_PASSING = 2.5
+"""Widens a regime that is only passed through: windows will cut it differently next time."""
 _FLEET_REGIMES = 24
 _LEVELS_DIFFER, _MAGNITUDES_DIFFER = 0.02, 0.1
 """By what share two healthy devices are taken to differ, beside what the labelled ones show."""
@@ -57,6 +60,11 @@ class Baseline:
             self.limits[share] = _ALLOWANCE * math.exp(measured + doubt * math.log(_PRIOR_LIMIT))
         return self.limits[share]
 
+    def anomalies(self, measured: Measured, share: float) -> Floats:
+        """1 at the limit. One sensor among many may be lost in the distance, so a gross departure counts alone."""
+        gross = (measured.peaks > _GROSS) * (measured.peaks / _GROSS) ** 0.1
+        return np.maximum(measured.distances / self.limit(share), gross)
+
     def move(self, values: Floats, regimes: Ints) -> Floats:
         """What the fleet's usual device would read in these windows."""
         ratios, offsets = self._moves
@@ -68,30 +76,6 @@ class Baseline:
         ratios, offsets = self._moves
         values: Floats = (moved - offsets[regime]) / ratios[regime]
         return values
-
-    def usual_means(self, features: Sequence[Feature]) -> dict[str, dict[str, float]]:
-        """For each sensor, two spreads either side of its window mean in the main regime."""
-        return {
-            feature.sensor: {"low": centre - 2 / gain, "high": centre + 2 / gain}
-            for feature, centre, gain in zip(
-                features, self.gauge.centres[0].tolist(), self.gauge.gains[0].tolist(), strict=True
-            )
-            if feature.statistic in ("mean", "rate") and gain and feature.scale == "level"
-        }
-
-
-class Regime(NamedTuple):
-    """Some examples of one healthy class on one stream. `main` numbers that class's largest regime there.
-
-    Slow change under a closed label is healthy, and may go further. Under an open one it may be wear.
-    """
-
-    stream: int
-    label: int
-    main: int
-    rows: Ints
-    scaled: Floats
-    may_wander: bool
 
 
 @dataclass(frozen=True)
@@ -111,11 +95,12 @@ class Baselines:
     _made: dict[str | None, Baseline] = field(default_factory=dict, init=False)
 
     @classmethod
-    def derive(cls, examples: Examples, healthy: Flags) -> tuple[Self, Floats]:
+    def derive(cls, examples: Examples, healthy: Flags) -> tuple[Self, Examples]:
         """`healthy` marks at least one example. Also returns all of them, moved as they would have been at the time."""
         scale = scale_of(examples, healthy)
-        regimes = list(_regimes(examples, healthy, scale))
+        regimes = list(find_regimes(examples, healthy, scale))
         gauge = Gauge.fit(scale, [regime.scaled for regime in regimes], [r.may_wander for r in regimes])
+        gauge.gains[[not regime.sustained for regime in regimes]] /= _PASSING
         centres = np.where(gauge.gains > 0, gauge.centres, np.nan)
         streams, labels, mains = np.array([regime[:3] for regime in regimes]).T
         is_main, sizes = mains == np.arange(len(mains)), np.array([len(regime.rows) for regime in regimes])
@@ -129,7 +114,8 @@ class Baselines:
         widening = np.sqrt(
             1 + np.square(gauge.gains[fleet]) * (known(between[fleet]) + np.square(differences))
         )
-        recent = np.array([mean(regime.scaled[-_RECENT_ROWS:]) for regime in regimes])
+        seen_from = np.array([regime.seen_from for regime in regimes])
+        references = np.array([regime.reference() for regime in regimes])[seen_from]
         numbers, devices = np.arange(len(fleet)) + len(regimes), {}
         for number, name in enumerate(examples.stream_names):
             if len(own := np.flatnonzero(streams == number)):
@@ -142,12 +128,12 @@ class Baselines:
                 gains=np.vstack([gauge.gains, gauge.gains[fleet] / widening]),
             ),
             _held_out(scale, regimes, streams),
-            known(np.vstack([recent - targets, (centres - centres[mains])[fleet]])),
+            known(np.vstack([references - targets, (centres[seen_from] - centres[mains])[fleet]])),
             np.vstack([targets, targets[fleet]]),
             devices,
             numbers.tolist(),
         )
-        return baselines, baselines._moved(examples, regimes)
+        return baselines, baselines._moved(examples, healthy, regimes)
 
     def of(self, stream: str | None) -> Baseline:
         name = stream if stream in self.devices else None
@@ -163,21 +149,28 @@ class Baselines:
         nearest = self.of(None).gauge.measure(centres).regimes
         return replace(other, shifts=known(self.scale(centres) - self.targets[self.fleet][nearest]))
 
-    def _moved(self, examples: Examples, regimes: Sequence[Regime]) -> Floats:
-        """Each episode is set against the healthy windows before it, so it shows the drift that answers will meet."""
+    def _moved(self, examples: Examples, healthy: Flags, regimes: Sequence[Regime]) -> Examples:
+        """Each episode is set against the healthy windows before it, so it shows the drift that answers will meet.
+
+        The windows of regimes that are only passed through are left out.
+        """
         values, moved = examples.batch.values, np.empty_like(examples.batch.values)
         firsts = np.flatnonzero(np.diff(examples.episodes, prepend=-1)).tolist()
         for first, stop in zip(firsts, [*firsts[1:], len(values)], strict=True):
             name = None if (number := examples.streams[first]) < 0 else examples.stream_names[number]
-            baseline = self.of(name)
-            nearest, shifts = baseline.gauge.measure(values[first:stop]).regimes, baseline.shifts.copy()
-            for place in set(nearest.tolist()) if name in self.devices else ():
-                if (index := self.devices[name][1][place]) < len(regimes):
-                    before = int(np.searchsorted(regimes[index].rows, first))
-                    rows = slice(max(before - _RECENT_ROWS, 0), before if before > 3 else _RECENT_ROWS)
-                    shifts[place] = known(mean(regimes[index].scaled[rows]) - self.targets[index])
-            moved[first:stop] = replace(baseline, shifts=shifts).move(values[first:stop], nearest)
-        return moved
+            own = self.devices[name][1] if name in self.devices else self.fleet
+            lasting = [index for index in own if index < len(regimes) and regimes[index].sustained]
+            own = [index for index in lasting if regimes[index].rows[0] < stop] or lasting or own
+            gauge, shifts = self.gauge.only(own), self.shifts[own]
+            nearest = gauge.measure(values[first:stop]).regimes if len(own) > 1 else np.zeros(1, np.int64)
+            for place in set(nearest.tolist()) if lasting else ():
+                shifts[place] = known(regimes[own[place]].reference(first) - self.targets[own[place]])
+            then = Baseline("own", 0, self.scale, gauge, self.held_out, shifts)
+            moved[first:stop] = then.move(values[first:stop], nearest)
+        kept = ~healthy
+        for regime in regimes:
+            kept[regime.rows] = regime.sustained
+        return replace(examples, batch=Batch(examples.batch.names, moved)).rows(kept)
 
     def state(self) -> State:
         return {
@@ -214,21 +207,6 @@ def scale_of(examples: Examples, usual: Flags) -> Scale:
     return Scale.of(cast(Sequence[Feature], examples.batch.names), median(means))
 
 
-def _regimes(examples: Examples, healthy: Flags, scale: Scale) -> Iterator[Regime]:
-    count = 0
-    for stream, label in np.unique(
-        np.column_stack([examples.streams, examples.labels])[healthy], axis=0
-    ).tolist():
-        rows = np.flatnonzero(healthy & (examples.streams == stream) & (examples.labels == label))
-        scaled = scale(examples.batch.values[rows])
-        parts = sorted(regimes_of(scaled), key=len, reverse=True)
-        for part in parts:
-            yield Regime(
-                stream, label, count, rows[part], scaled[part], not examples.forecast[rows[part]].all()
-            )
-        count += len(parts)
-
-
 def _fleet(labels: Ints, is_main: Flags, sizes: Ints) -> Ints:
     """The regimes that stand for the fleet: main ones and others in equal numbers, and some of every class."""
     kinds, ranks = 2 * labels + is_main, np.empty(len(labels), np.int64)
@@ -239,7 +217,11 @@ def _fleet(labels: Ints, is_main: Flags, sizes: Ints) -> Ints:
 
 def _held_out(scale: Scale, regimes: Sequence[Regime], streams: Ints) -> HeldOut:
     """Each stretch of each regime is measured by a gauge fitted without it, as neighbours are near copies."""
-    usable = [number for number, regime in enumerate(regimes) if len(regime.rows) >= _HELD_OUT_FROM]
+    usable = [
+        number
+        for number, regime in enumerate(regimes)
+        if regime.sustained and len(regime.rows) >= _HELD_OUT_FROM
+    ]
     total = np.cumsum([len(regimes[number].rows) for number in usable])
     usable = usable[:: int(total[-1]) // _HELD_OUT_ROWS + 1] if len(usable) > 64 else usable
     windows, streams, distances = (

@@ -8,7 +8,7 @@ import numpy as np
 from stream_fmm.archive import expect
 from stream_fmm.arrays import Floats
 
-FALSE_ALARMS = 0.02
+FALSE_ALARMS = 0.03
 
 _FEWEST_ABOVE = 3
 """A quantile needs so many scores above it. Rarer ones come from an exponential tail."""

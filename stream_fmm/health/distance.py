@@ -16,21 +16,26 @@ _SUPPORT = 0.6
 """Context may depart by this share of the window's largest other departure."""
 BLANK = 100.0
 """The distance of a window that has no feature in common with any regime."""
-_PRIOR_ROWS = 4
+_POOLED_FROM = 8
+_PRIOR_ROWS = 2
 """The fleet's median spread weighs as much as this many of a regime's own windows."""
-_WANDER = 100.0
+_WANDER = 300.0
 """Widens a feature that moves slowly against the length of its run, which has shown little of its range."""
 _EXTREME = 0.1
 """The share of the largest squared departure that is added to the variance, for features with rare spikes."""
-_AXES, _AXIS_ROWS, _SHRINKAGE = 48, 1024, 0.1
+_AXES, _AXIS_ROWS, _SHRINKAGE = 96, 1024, 0.05
 
 
 class Measured(NamedTuple):
-    """For each window: its nearest regime, its departures in spreads, and their size, which is about 1 if usual."""
+    """For each window: its nearest regime, its departures in spreads, and their size, which is about 1 if usual.
+
+    `peaks` has the largest departure, which alone is not softened.
+    """
 
     regimes: Ints
     departures: Singles
     distances: Floats
+    peaks: Floats
 
 
 class Gauge(NamedTuple):
@@ -50,10 +55,10 @@ class Gauge(NamedTuple):
     def fit(cls, scale: Scale, regimes: Sequence[Floats], may_wander: Sequence[bool]) -> Self:
         """Each regime is some scaled windows, in time order."""
         centres, variances, counts = map(
-            np.array, zip(*map(_moments, regimes, may_wander, strict=True), strict=True)
+            np.array, zip(*map(moments, regimes, may_wander, strict=True), strict=True)
         )
         varied = variances > np.square(1e-9 * centres) + 1e-30
-        pooled = median(variances, varied & (counts >= np.minimum(counts.max(axis=0), _PRIOR_ROWS)))
+        pooled = median(variances, varied & (counts >= np.minimum(counts.max(axis=0) // 2, _POOLED_FROM)))
         pooled = np.where(np.isnan(pooled), np.square(scale.steps) * (1 + counts / _PRIOR_ROWS), pooled)
         gains = ((variances * counts + pooled * _PRIOR_ROWS) / (counts + _PRIOR_ROWS)) ** -0.5
         centres, gains = known(centres), gains * ~np.isnan(centres)
@@ -72,7 +77,9 @@ class Gauge(NamedTuple):
 
     def measure(self, values: Floats) -> Measured:
         count = len(values)
-        measured = Measured(np.empty(count, np.int64), np.empty(values.shape, np.float32), np.empty(count))
+        measured = Measured(
+            np.empty(count, np.int64), np.empty(values.shape, np.float32), *np.empty((2, count))
+        )
         _measure(*self, np.ascontiguousarray(values), *measured)
         return measured
 
@@ -89,7 +96,7 @@ class Gauge(NamedTuple):
         )
 
 
-def _moments(rows: Floats, may_wander: bool) -> tuple[Floats, Floats, Ints]:
+def moments(rows: Floats, may_wander: bool) -> tuple[Floats, Floats, Ints]:
     """Each feature's mean, its widened variance, and the degrees of freedom of that."""
     centre = mean(rows)
     offsets = rows - centre
@@ -128,6 +135,7 @@ def _measure(
     regimes: Ints,
     departures: Singles,
     distances: Floats,
+    peaks: Floats,
 ) -> None:
     """A window with nothing to compare is as far as can be."""
     width = len(floors)
@@ -157,6 +165,7 @@ def _measure(
             z /= np.sqrt(np.sqrt(1 + (z / _SOFT) ** 2))
             departures[row, j] = z
             squares += z * z
+        peaks[row] = largest
         for axis in range(len(axes)):
             along = np.float32(0)
             for j in range(width):

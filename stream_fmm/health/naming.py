@@ -24,7 +24,7 @@ _SEVERITY = 0.5
 """A fault may come again stronger or weaker: this share of its departure is added to its spread."""
 _SCALE = (("floors", np.float64), ("steps", np.float64), ("context", np.bool_))
 _MISFIT = 4.0
-"""A window fits a class if no sensor's features lie further from it, in spreads, as a root mean square."""
+"""A window fits a class if no sensor's features lie further from it, beyond chance, in spreads."""
 
 
 class Named(NamedTuple):
@@ -81,8 +81,11 @@ class Namer:
         """The margin that a fault needs. A window that looks more healthy than not is never flagged by it."""
         return max(self.margins.limit(share), 0.0)
 
-    def name(self, moved: Floats, limit: float, anomalies: Floats | None) -> Named:
-        """With no `anomalies` there is no healthy class, and the best class wins."""
+    def name(self, moved: Floats, limit: float, anomalies: Floats | None, own: bool) -> Named:
+        """With no `anomalies` there is no healthy class, and the best class wins.
+
+        `own` says that the windows were moved by their own device's baseline.
+        """
         scores = self.scorer.score_rows(Batch(self.features, moved))
         best, held_back, odds = scores.argmax(axis=1), np.full(len(moved), -1), scores
         if anomalies is None:
@@ -95,7 +98,7 @@ class Namer:
             lead, doubt = margins - limit, np.zeros(len(moved))
             if len(flagged := np.flatnonzero((lead > 0) | (anomalies > 1))):
                 lead[flagged], doubt[flagged] = self._settle(
-                    moved[flagged], fault[flagged], margins[flagged], lead[flagged], anomalies[flagged]
+                    moved[flagged], fault[flagged], margins[flagged], lead[flagged], anomalies[flagged], own
                 )
             odds = scores + (margins - lead)[:, None] * self.healthy
             labels = odds.argmax(axis=1)
@@ -104,20 +107,39 @@ class Namer:
         return Named(labels, held_back, doubt, weights / weights.sum(axis=1, keepdims=True), scores)
 
     def _settle(
-        self, moved: Floats, fault: Ints, margins: Floats, lead: Floats, anomalies: Floats
+        self, moved: Floats, fault: Ints, margins: Floats, lead: Floats, anomalies: Floats, own: bool
     ) -> tuple[Floats, Floats]:
         """Each flagged window's lead of its best fault over health, and its doubt.
 
-        An abnormal window needs no margin: it is enough that it leans to the fault.
+        An abnormal window needs no margin: it is enough that it leans to the fault, or fits only that. A window
+        that is not abnormal must fit the fault, and is otherwise healthy.
         """
-        lead = np.where(anomalies > 1, margins, lead)
-        return lead, np.where(lead > 0, self._misfit(moved, fault), anomalies)
+        misfit, abnormal = self._misfit(moved, fault), anomalies > 1
+        excused = misfit > 1 if own else (misfit > 1) | self._nearer_health(moved, fault)
+        lead = np.where(abnormal, margins, np.where(excused, -lead, lead))
+        if (unsure := abnormal & (lead <= 0) & (misfit <= 1)).any():
+            rows = moved[unsure]
+            healthy = np.min([self._misfit(rows, label) for label in np.flatnonzero(self.healthy)], axis=0)
+            lead[unsure] = np.where(healthy > 1, np.log(np.maximum(healthy, 1)), lead[unsure])
+        return lead, np.where(lead > 0, misfit, anomalies)
 
-    def departures(self, moved: Floats, labels: Ints) -> Floats:
+    def _nearer_health(self, moved: Floats, fault: Ints) -> Flags:
+        """Whether each window is less than half way to its fault: a device may simply read a little differently."""
+        scaled, gains = self.scale(moved), self.gains[fault]
+        distances = [
+            np.square(
+                known((scaled - self.centres[label]) * gains * (self.gains[label] > 0)).clip(-1e3, 1e3)
+            ).sum(axis=1)
+            for label in (fault, *np.flatnonzero(self.healthy))
+        ]
+        nearer: Flags = np.argmin(distances, axis=0) > 0
+        return nearer
+
+    def departures(self, moved: Floats, labels: Ints | int) -> Floats:
         """From these classes, in their spreads."""
         return known((self.scale(moved) - self.centres[labels]) * self.gains[labels]).clip(-1e3, 1e3)
 
-    def _misfit(self, moved: Floats, labels: Ints) -> Floats:
+    def _misfit(self, moved: Floats, labels: Ints | int) -> Floats:
         """A window with no known feature fits nothing."""
         worst = by_sensor(self.features, self.departures(moved, labels)).max(axis=1, initial=0)
         return np.where(np.isnan(moved).all(axis=1), 2.0, worst / _MISFIT)
@@ -185,7 +207,7 @@ def _extents(examples: Examples, chosen: Flags, scale: Scale, usual: int) -> tup
     centres = np.array([mean(rows) for rows in own])
     variances = known(np.array([mean(np.square(rows - c)) for rows, c in zip(own, centres, strict=True)]))
     variances += (
-        variances[usual] + np.square(_SEVERITY * known(centres - centres[usual])) + np.square(scale.steps)
+        variances[usual] + np.square(_SEVERITY * known(centres - centres[usual])) + np.square(scale.steps / 5)
     )
     variances *= 1 + 16 / np.square(np.bincount(labels))[:, None]
     return known(centres), variances**-0.5 * ~np.isnan(centres) * ~scale.context

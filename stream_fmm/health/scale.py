@@ -11,7 +11,7 @@ from stream_fmm.learning.columns import ABSURD
 
 _LOG_FLOOR = 0.5
 """The share of a magnitude's usual size that is added before its logarithm, so that 0 is not infinitely far."""
-_RESOLUTION = 0.002
+_RESOLUTION = 0.01
 """A sensor that has never moved may do so by this share of its level."""
 
 

@@ -23,9 +23,10 @@ def _layout(features: tuple[Hashable, ...]) -> tuple[list[str], Singles]:
 
 
 def by_sensor(features: tuple[Hashable, ...], departures: Floats | Singles) -> Floats:
-    """The root mean square over each sensor's features. A departure of 0 was not measured."""
+    """How far each sensor's features depart beyond what chance gives. A departure of 0 was not measured."""
     owners, squares = _layout(features)[1], np.square(departures, dtype=np.float32)
-    sizes: Floats = np.sqrt(squares @ owners / np.maximum(np.sign(squares) @ owners, 1))
+    counts = np.maximum(np.sign(squares) @ owners, 1)
+    sizes: Floats = np.sqrt(np.maximum(squares @ owners - counts, 0) / np.sqrt(counts))
     return sizes
 
 
