@@ -106,7 +106,7 @@ class Reasons:
     def _alerts(self) -> list[RareAlert | None]:
         """By class. A healthy class raises none, however rare."""
         rare = minorities(self.counts)
-        return [None if y in self.opinion.healthy else rare.get(y) for y in self.rule_set.classes]
+        return [None if y in self.opinion.healthy else rare.get(y) for y in self.namer.scorer.classes]
 
     def _reader(self, units: Units | None, baseline: Baseline | None, regime: int = 0) -> RuleReader:
         readings = self._reference.readings
@@ -117,7 +117,7 @@ class Reasons:
         """Bounds are those of a stream or, with none, of the only device that has a baseline or else the fleet."""
         if self.baselines and stream is None and len(self.baselines.devices) == 1:
             (stream,) = self.baselines.devices
-        return self._reader(units, self.baselines and self.baselines.of(stream)).listed(limit)
+        return self._reader(units, self.baselines.of(stream) if self.baselines else None).listed(limit)
 
     def annotate(
         self, predictions: list[Prediction], moved: Floats, named: Named, false_alarms: float

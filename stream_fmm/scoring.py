@@ -104,7 +104,7 @@ class Scoring:
 
     def imbalance(self, counts: Mapping[Label, int], recent: Counter[Label]) -> ImbalanceReport:
         """With the rare-class alerts that windows got at the time."""
-        names: dict[Key | None, Label] = {**self.names}
+        names: Mapping[Any, Label] = self.names
         outcomes: Counter[report.Outcome] = Counter()
         for (truth, answer, taught, _, alert), count in self._tallied().outcomes.items():
             if truth in names:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
@@ -13,14 +12,13 @@ from benchmarks.accuracy.rows import IMBALANCED
 from benchmarks.accuracy.tables import load_table
 from benchmarks.accuracy.tasks import NORMAL, Episode, Task, load_tasks
 from benchmarks.report import data_folder, print_table
-from stream_fmm import FPRFMMClassifier, Model, Pipeline, Sensor, reasons
+from stream_fmm import FPRFMMClassifier, Model, Pipeline, Sensor
 from stream_fmm.arrays import Floats
 from stream_fmm.results import Rule
-from stream_fmm.rules import RuleSet, induce
 
 TABLES = ("ImageSegments", "gas_drift", "vehicle0", "page_blocks0")
-_CHECKS = 20
-"""Rules are made and checked for about this many of a task's episodes, to save time."""
+_CHECKS = 12
+"""The model is refitted and checked before about this many of a task's episodes, to save time."""
 
 
 class Check:
@@ -69,21 +67,18 @@ class Checked:
 
     def __init__(self, task: Task) -> None:
         sensors = {name: Sensor(period) for name, period in task.periods.items()}
-        self._pipeline, self._rules = Pipeline(Model(sensors, task.window, task.hop)), RuleSet.empty()
-        self._every, self._episodes = max(sum(map(len, task.streams)) // _CHECKS, 1) | 1, 0
+        self._pipeline = Pipeline(Model(sensors, task.window, task.hop), eager=False)
+        self._every, self._episodes = sum(map(len, task.streams)) // _CHECKS | 1, 0
         self.check, self.alerts = Check(), Counter[str]()
-
-    def _induce(self, *arguments: Any) -> RuleSet:
-        if self._episodes % self._every:
-            return RuleSet.empty()
-        self._rules = induce(*arguments[:-1], self._rules)
-        return self._rules
 
     def answer(self, stream: str, episode: Episode) -> Sequence[Mapping[str, Any]]:
         self._episodes += 1
-        with patch.object(reasons, "induce", self._induce):
-            step, model = self._pipeline.ingest(stream, episode.samples, episode.end), self._pipeline.model
-            rules = model.rules(stream=stream)
+        if checked := self._episodes % self._every == 0:
+            self._pipeline.refit()
+        step, model = self._pipeline.ingest(stream, episode.samples, episode.end), self._pipeline.model
+        if not checked:
+            return step.predictions
+        rules = model.rules(stream=stream)
         answers = [own for own in step.predictions if episode.holds(own["start"], own["end"])]
         if rules and len(model.classes) > 1:
             batch, named = (

@@ -75,8 +75,9 @@ class RFMClassifier(Learner):
     @classmethod
     def paper(cls, **settings: Any) -> Self:
         """The model as published: on the features, and a row is undecided only if its best ratios tie."""
-        published: dict[str, Any] = {"threshold": 0.0, "max_layers": 100, "memory": 1000, "stationary": True}
-        return cls(**published | {"axes": "input", "balanced": False} | settings)
+        published: dict[str, Any] = {"axes": "input", "balanced": False, "threshold": 0.0, "max_layers": 100}
+        published |= {"memory": 1000, "stationary": True}
+        return cls(**published | settings)
 
     def _learn_row(self, table: Floats, label: int, row_id: int) -> Label | None:
         return None if label == UNLABELLED else super()._learn_row(table, label, row_id)

@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -86,7 +87,7 @@ class ImbalanceDetector(RFMClassifier):
         return minorities(self.counts)
 
     def alert_rows(self, rows: Rows) -> list[RareAlert | None]:
-        rare: dict[Label | None, RareAlert] = {**self.minorities()}
+        rare: dict[Any, RareAlert] = self.minorities()
         return list(map(rare.get, self.predict_rows(rows))) if rare else [None] * len(rows)
 
     def alert_one(self, x: Features) -> RareAlert | None:

@@ -19,7 +19,8 @@ BUDGET_SHARE = 0.1
 class SecondOpinion:
     """A window's margin is how much less risk RFM sees in its best fault than in its best healthy class.
 
-    Its rules are on a few features, so it errs otherwise than the namer, which weighs them all. `margins` are those of healthy windows that a fit had not seen.
+    Its rules are on a few features, so it errs otherwise than the namer, which weighs them all.
+    `margins` are those of healthy windows that a fit had not seen.
     """
 
     classifier: RFMClassifier
@@ -28,7 +29,7 @@ class SecondOpinion:
 
     @classmethod
     def derive(cls, batch: Batch, labels: list[Label], healthy: list[Label], folds: list[Flags]) -> Self:
-        def fitted(rows: Flags) -> Self:
+        def fitted(rows: Flags) -> SecondOpinion:
             own = Batch(batch.names, batch.values[rows]), [labels[row] for row in np.flatnonzero(rows)]
             return cls(
                 RFMClassifier(max_layers=1, stationary=True, axes="input").fit_rows(*own),
