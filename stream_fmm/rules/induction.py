@@ -28,6 +28,7 @@ _MOST_EXAMPLES, _MOST_FEATURES = 3000, 160
 _PROBES, _PROBE_VALUES, _PROBES_EACH = (2000, 6000), 2**20, 10
 _PLAIN_BONUS = 1.1
 """A sensor's mean reads best, so another of its statistics must tell this much more to be used instead."""
+_BLOCK_VALUES = 2**19
 _MISSING = 255
 
 Codes = NDArray[np.uint8]
@@ -59,8 +60,10 @@ def induce(
     values[~(np.abs(values) < ABSURD)] = np.nan
     count = int(np.clip(min(_PROBE_VALUES // max(len(names), 1), _PROBES_EACH * len(values)), *_PROBES))
     made, origins = probes(values, truths, count + count // 3, random)
-    rows = np.vstack([values, made])
-    answers = answer(rows, np.r_[chosen, chosen[origins]])
+    rows, origins = np.vstack([values, made]), np.r_[chosen, chosen[origins]]
+    answers = np.empty(len(rows), np.int64)
+    for block in np.array_split(np.argsort(origins, kind="stable"), rows.size // _BLOCK_VALUES + 1):
+        answers[block] = answer(rows[block], origins[block])
     rows, known, used = np.asfortranarray(rows), len(values), len(values) + count
     search = _Search(rows[:used], answers[:used], known, examples, len(classes))
     old = list(_carried(previous, names, classes))
