@@ -10,6 +10,7 @@ moves a sensor less than either does. What a pump reports does not depend on how
 
 import math
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -72,10 +73,10 @@ class Pump:
         self._plan(until)
         samples = {}
         for name, sensor in SENSORS.items():
-            first = self._samples_read[name]
-            stop = max(first, math.ceil(round((until - self._origin) / sensor.period, 3)))
+            first, period = self._samples_read[name], cast(float, sensor.period)
+            stop = max(first, math.ceil(round((until - self._origin) / period, 3)))
             self._samples_read[name] = stop
-            elapsed = np.arange(first, stop, dtype=np.float64) * sensor.period
+            elapsed = np.arange(first, stop, dtype=np.float64) * period
             samples[name] = (self._origin + elapsed, self.gain[name] * self._measure(name, elapsed))
         return samples
 

@@ -106,7 +106,7 @@ def expect_toast(page, text):
 
 
 def undo(page):
-    press(page.locator("#toast"), "Undo")
+    page.get_by_role("button", name="Undo", disabled=False).last.click()
     expect_toast(page, "Undone.")
 
 

@@ -39,9 +39,14 @@ def test_a_class_shows_its_false_answers_and_what_to_label_next(page, rig):
     expect(tile(page, "Precision")).to_contain_text("5 of 20 fault names were false")
     expect(page.locator(".matrix td.bad").first).to_have_text("5")
     expect(page.locator(".history .js-line")).to_have_count(2)
+
+
+def test_rules_are_listed_by_class(page, rig):
+    rig.teach().open(page, "model")
+    expect(page.locator(".rules .chip").first).to_be_visible()
     page.get_by_label("Rules of class").select_option("leak")
-    expect(page.locator(".rules .chip").first).to_have_text("leak")
-    expect(page.locator(".rules")).to_contain_text("flow")
+    expect(page.locator(".rules .chip", has_text="normal")).to_have_count(0)
+    expect(page.locator(".rules > li").first).to_contain_text(re.compile("leakflow.*l/min.*Precision"))
 
 
 def test_scores_follow_edited_labels_and_an_import(page, client, rig):

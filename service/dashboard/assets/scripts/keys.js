@@ -11,7 +11,7 @@ document.addEventListener("keydown", (event) => {
     const items = [...document.querySelectorAll(ITEM)];
     items[item ? items.indexOf(item) + STEPS[key] : 0]?.focus();
   } else {
-    const selector = `[aria-keyshortcuts="${CSS.escape(key)}"]`;
+    const selector = `[aria-keyshortcuts="${CSS.escape(key)}"]:not(:disabled)`;
     const control = item?.querySelector(selector) ?? document.querySelector(`${selector}:not(${ITEM} *)`);
     if (!control) return;
     if (!event.repeat) control.click();

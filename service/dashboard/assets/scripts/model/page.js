@@ -36,7 +36,10 @@ export function modelPage(context) {
       summary,
       heading(model),
       model.damaged > 0 &&
-        h("p.banner.bad", `${format.plural(model.damaged, "stored row is", "stored rows are")} damaged, and left out.`),
+        h(
+          "p.banner.bad",
+          `${format.plural(model.damaged, "stored row is", "stored rows are")} damaged, and left out.`,
+        ),
       isTaught ? [tiles(scores), classesCard(model, scores, balance, changes)] : nothingLearned(model),
       h("div.halves", h("div.stack", budgetCard, isTaught && confusionCard(scores)), labelsCard),
       isTaught && rules.card(ruleList.rules, model),

@@ -36,6 +36,8 @@ export class RuleList {
         "ul.rules",
         matches.slice(0, this.shown).map((rule) => ruleItem(rule, model)),
       ),
+      !matches.length &&
+        h("p.muted", "No rule is precise enough yet. More labels, or truer ones, will give some."),
       more > 0 &&
         h(
           "div",

@@ -68,7 +68,10 @@ function driverItem({ feature, value, unit, usual_low: low, usual_high: high, us
     h("div.row.apart", h("strong", feature), format.quantity(value, unit)),
     hasUsual && [
       rangeBar(low, high, value),
-      h("p.small.muted", `${label == null ? "Usual" : `Usual for “${label}”`}: ${format.range(low, high, unit, 4)}`),
+      h(
+        "p.small.muted",
+        `${label == null ? "Usual" : `Usual for “${label}”`}: ${format.range(low, high, unit, 4)}`,
+      ),
     ],
   );
 }

@@ -7,11 +7,13 @@ import { labelPath } from "../labels.js";
 import { linkToRange } from "../links.js";
 import { askForName, choice, workItem } from "./item.js";
 
-const postTo = (model, { id }, verb, body) => send("POST", `${modelPath(model.name)}/alarms/${id}/${verb}`, body);
+const postTo = (model, { id }, verb, body) =>
+  send("POST", `${modelPath(model.name)}/alarms/${id}/${verb}`, body);
 
 /** Work for `Changes.make`. */
 export async function acknowledgeAll(model, alarms) {
-  const mark = (acknowledged) => Promise.all(alarms.map((alarm) => postTo(model, alarm, "ack", { acknowledged })));
+  const mark = (acknowledged) =>
+    Promise.all(alarms.map((alarm) => postTo(model, alarm, "ack", { acknowledged })));
   await mark(true);
   const what = alarms.length === 1 ? `the alarm on ${alarms[0].stream}` : `${alarms.length} alarms`;
   return { done: `Acknowledged ${what}.`, undo: () => mark(false) };

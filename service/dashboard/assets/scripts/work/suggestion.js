@@ -28,7 +28,8 @@ export function suggestionItem(suggestion, model, changes) {
     text: [suggestion.reason, similar.length > 0 && [" Compare ", similar]],
     when: format.timeRange(start, end),
     choices: [
-      proposed != null && choice(`${isDoubt ? "Change to" : "Label"} ${proposed}`, "c", () => label(proposed), !isDoubt),
+      proposed != null &&
+        choice(`${isDoubt ? "Change to" : "Label"} ${proposed}`, "c", () => label(proposed), !isDoubt),
       choice("Name it…", "e", () => askForName(stream, model, changes, labelling)),
       healthy !== undefined && choice("No fault", "n", () => label(healthy)),
     ],
