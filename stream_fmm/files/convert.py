@@ -88,7 +88,7 @@ class Converter:
             numbers, labels = number_rows(frame, [layout.label])
             known = [self.labels.setdefault(label, len(self.labels)) for (label,) in labels]
             found["label"] = pl.Series(np.array(known, float)[numbers])
-        return pl.DataFrame(found).filter(keep)
+        return pl.DataFrame(found) if keep.all() else pl.DataFrame(found).filter(keep)
 
     def _times(self, frame: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
         layout = self._layout

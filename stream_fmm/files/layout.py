@@ -17,18 +17,7 @@ from stream_fmm.sensors import MAX_STATES
 
 _INFLUX_OWN = ("result", "table", "_start", "_stop")
 _IDENTITY = {"id", "uuid", "serial", "sn", "imei", "mac", "firmware", "version", "address", "addr"}
-_REMARKS = {
-    "note",
-    "notes",
-    "comment",
-    "comments",
-    "remark",
-    "remarks",
-    "description",
-    "operator",
-    "user",
-    "unit",
-}
+_REMARKS = {"note", "notes", "comment", "comments", "remark", "remarks", "description", "operator", "user"}
 _STATES = {"state", "status", "mode", "phase", "step"}
 _QUALITY = {"quality", "qual", "qc", "q", "validity", "valid", "integrity", "dataintegrity", "flag", "flags"}
 
@@ -86,19 +75,9 @@ def infer_layout(table: Table, options: Options) -> Layout:
     if not options.stream:
         _find_streams(layout, columns, bool(options.stream_column))
     if not layout.values:
-        usable = [
-            n
-            for n in columns.free
-            if n in columns.numeric() or (not layout.sensor and _holds_states(head[n]))
-        ]
-        layout.values = [
-            name for name in usable if _IDENTITY.isdisjoint(names.words(name)[-1:]) or _varies(head[name])
-        ]
-        layout.values = [
-            name
-            for name in layout.values
-            if not re.search(r"(?i)\bserial|\bs/n\b", names.split_unit(name)[0])
-        ]
+        states = [name for name in columns.text() if not layout.sensor and _holds_states(name, head, layout)]
+        usable = {*states, *columns.numeric()}
+        layout.values = [name for name in columns.free if name in usable and not _identifies(head[name])]
     if not layout.values:
         raise FileError(
             f"no column of numbers was found beside the time, among {listing(head.columns)}: "
@@ -109,7 +88,9 @@ def infer_layout(table: Table, options: Options) -> Layout:
     }
     used = {*layout.time, *(name for role in layout.roles().values() for name in role)}
     layout.unused = [name for name in head.columns if name not in used and head[name].count()]
-    layout.mark = options.decimal or decimal_mark(head[name][:1000] for name in layout.values)
+    layout.mark = options.decimal or decimal_mark(
+        head[name][: 50 + 5000 // len(layout.values)] for name in layout.values
+    )
     if layout.mark == "," and not decimal_mark(head[name] for name in layout.time):
         layout.format = replace(layout.format, mark=",")
     return layout
@@ -152,10 +133,8 @@ def _find_time(layout: Layout, columns: _Columns, table: Table, options: Options
     head, clock = columns.head, None
     layout.time = layout.time or columns.take(timing.time_columns(head.select(columns.free)))
     if layout.time:
-        cells, everything = (
-            joined(head, layout.time),
-            (joined(frame, layout.time) for frame in table.frames()),
-        )
+        cells = joined(head, layout.time)
+        everything = (joined(frame, layout.time) for frame in table.frames())
         layout.format = infer_format(cells, everything, options, preamble=table.preamble)
         clock = layout.format.to_seconds(cells)
         columns.head = head.filter(clock.is_not_null()) if clock.count() else head
@@ -168,16 +147,9 @@ def _find_time(layout: Layout, columns: _Columns, table: Table, options: Options
         )
     leading = head.columns[: head.columns.index(layout.time[0])] if layout.time else []
     columns.take(names.matching(columns.free, (*names.CLOCK, *names.DATE, *names.ROW_NUMBER)))
-    columns.take(
-        [
-            name
-            for name in columns.free
-            if part_of(name) in PARTS and part_of(name) != "ms" and name.lower() != "min"
-        ]
-    )
-    columns.take(
-        [name for name in columns.free if holds_dates(head[name]) or (layout.influx and name in _INFLUX_OWN)]
-    )
+    parts = [name for name in columns.free if part_of(name) in PARTS and names.key(name) not in ("ms", "min")]
+    dated = [name for name in columns.free if names.key(name) not in names.VALUE and holds_dates(head[name])]
+    columns.take([*parts, *dated, *_INFLUX_OWN * layout.influx])
     spare = [name for name in columns.numeric() if timing.is_bookkeeping(head[name], clock, name in leading)]
     columns.take(spare if layout.values or spare != columns.numeric() or columns.text() else spare[:-1])
 
@@ -200,17 +172,20 @@ def _holds_numbers(cells: pl.Series) -> bool:
     return False
 
 
-def _holds_states(cells: pl.Series) -> bool:
-    if cells.dtype != pl.String or any(
-        word in _REMARKS or word in _IDENTITY for word in names.words(cells.name)
-    ):
-        return False
-    return cells.drop_nulls().n_unique() <= min(MAX_STATES, cells.count() / 2)
+def _holds_states(name: str, head: pl.DataFrame, layout: Layout) -> bool:
+    """Text that differs between streams and never within one, such as a site, is no state."""
+    distinct = pl.col(name).drop_nulls().n_unique()
+    within = head.group_by(layout.stream or pl.lit(0)).agg(distinct)[name].to_numpy().max()
+    overall, remark = head.select(distinct).item(), not {*_REMARKS, "unit"}.isdisjoint(names.words(name))
+    return not remark and overall <= min(MAX_STATES, head[name].count() / 2) and within >= min(2, overall)
 
 
-def _varies(cells: pl.Series) -> bool:
-    """Whether a column is more like a measurement, such as the current `Id`, than like codes."""
-    return not _holds_codes(cells, 2**63) and cells.n_unique() > MAX_STATES
+def _identifies(cells: pl.Series) -> bool:
+    """Whether a column is a serial number or its like. The motor current `Id` is not."""
+    if re.search(r"(?i)\bserial|\bs/n\b", names.split_unit(cells.name)[0]):
+        return True
+    named = not _IDENTITY.isdisjoint(names.words(cells.name)[-1:])
+    return named and (cells.n_unique() <= MAX_STATES or _holds_codes(cells, 2**63))
 
 
 def _holds_codes(cells: pl.Series, limit: int) -> bool:
@@ -278,12 +253,8 @@ def _find_sensors(layout: Layout, columns: _Columns) -> None:
     unnamed = len(numeric) == 1 and all(map(names.is_blank, columns.free))
     if not layout.sensor and not layout.values and (unnamed or (named_value and numeric == value)):
         taken = names.matching(text, (*names.STREAM, *names.UNIT, *_STATES, *_REMARKS))
-        others = [name for name in text if name not in taken]
-        others = [
-            name
-            for name in others
-            if not unnamed or head.columns.index(name) < head.columns.index(numeric[0])
-        ]
+        before = head.columns[: head.columns.index(numeric[0])] if unnamed else text
+        others = [name for name in text if name in before and name not in taken]
         if len(others) > 1:
             raise FileError(
                 f"it is not clear which of {listing(others)} names the sensor: pass --sensor-column"
@@ -303,30 +274,18 @@ def _find_streams(layout: Layout, columns: _Columns, given: bool) -> None:
     """A usual name comes first. While rows still share a time, the column that parts most of them is added."""
     head = columns.head
     if layout.influx and not given:  # As line protocol has it.
-        tags = columns.take(
-            sorted(
-                name
-                for name in columns.free
-                if not name.startswith("_") and (layout.sensor or name in columns.text())
-            )
-        )
+        tags = columns.free if layout.sensor else columns.text()
+        tags = columns.take(sorted(name for name in tags if not name.startswith("_")))
         layout.stream = ["stream"] if "stream" in tags else tags
     if given or layout.influx:
         return
     # A column of numbers names the stream only if it is called an id: `pump` may be a switch.
-    ids = [
-        name
-        for name in columns.numeric()
-        if head[name].count() and (names.words(name) or [""])[-1] in _IDENTITY
-    ]
-    ids += names.matching(columns.numeric(), names.STREAM_ID)
-    unique = [
-        name
-        for name in ids + names.matching(columns.text(), ["id"])
-        if 1 < head[name].n_unique() == head.height
-    ]
-    columns.take([name for name in unique if names.key(name) in names.STREAM_ID])  # Those of the rows.
-    ids = [name for name in ids if name not in unique and head[name].count() and not _varies(head[name])]
+    called = names.matching(columns.free, names.STREAM_ID)
+    columns.take(
+        [name for name in called if 1 < head[name].n_unique() == head.height and _identifies(head[name])]
+    )
+    ids = [name for name in columns.numeric() if name in called or _identifies(head[name])]
+    ids = [name for name in ids if head[name].count() and _holds_codes(head[name], 2**63)]
     layout.stream = columns.take_first(columns.text() + ids, names.STREAM)
     ids += [
         name for name in names.matching(columns.numeric(), names.STREAM) if _holds_codes(head[name], 2**63)

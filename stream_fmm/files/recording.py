@@ -57,10 +57,8 @@ class Recording:
     ) -> None:
         self.notes, self.aliases, self._spool, self._by_time = notes, table.aliases or {}, spool, by_time
         self._readings = readings = Readings(options, notes)
-        converter, clocks = (
-            Converter(layout, stream, options, readings, notes),
-            Clocks(layout.format, options, notes),
-        )
+        converter = Converter(layout, stream, options, readings, notes)
+        clocks = Clocks(layout.format, options, notes)
         self._channels = converter.channels
         for batch in spool.batches(converter.frames(table, lambda done: progress("Reading", done))):
             for name, channels in self._by_stream(batch).items():
@@ -77,24 +75,9 @@ class Recording:
         _check(survey.counts.total(), layout, options, notes)
         _describe(table, layout, [name for name, _ in converter.headers], survey, notes)
         self.sensors = survey.sensors(readings.states, options, notes)
-        self.streams, self.counts, self.limits = (
-            dict(sorted(survey.streams.items())),
-            survey.counts,
-            survey.limits,
-        )
-        labels, gap = list(converter.labels), min(self.periods)
-        gap = gap if any(not own.held for own in self.sensors.values()) else math.inf
-        found = {name: runs(*np.concatenate(own).T, gap) for name, own in edges.items()}  # type: ignore[call-arg]
-        ranges = {
-            name: [
-                Range(start, min(end, self.streams[name].last + self.periods[0]), labels[int(n)])
-                for start, end, n in own
-                if n
-            ]
-            for name, own in found.items()
-            if name in self.streams
-        }
-        self.episodes = episodes_of(ranges, notes)
+        self.counts, self.limits = survey.counts, survey.limits
+        self.streams = dict(sorted(survey.streams.items()))
+        self.episodes = episodes_of(self._column_ranges(edges, list(converter.labels)), notes)
 
     @property
     def periods(self) -> list[float]:
@@ -151,6 +134,16 @@ class Recording:
                 )
         return survey, edges
 
+    def _column_ranges(self, edges: dict[str, list[Floats]], labels: list[str]) -> dict[str, list[Range]]:
+        """Where every sensor is held, a long gap between rows is no pause."""
+        period, ranges = self.periods[0], {}
+        pause = math.inf if all(own.held for own in self.sensors.values()) else period
+        for stream in edges.keys() & self.streams.keys():
+            (times, marks), finish = np.concatenate(edges[stream]).T, self.streams[stream].last + period
+            found = runs(times, marks.astype(int), pause)
+            ranges[stream] = [Range(start, min(end, finish), labels[n]) for start, end, n in found if n]
+        return dict(sorted(ranges.items()))
+
     def _samples(self, part: Part, notes: Notes) -> dict[str, Series]:
         """Each stream's sensors, without gaps in the values or repeats in the times."""
         streams = defaultdict[str, Series](dict)
@@ -161,17 +154,14 @@ class Recording:
                 notes.leave_out("rows dated before the clock was set", unset, shown)
             repeats = bool((all_times[1:] == all_times[:-1]).any())
             for sensor, column in zip(sensors, columns, strict=False):
-                times, values = _present(
-                    all_times[unset:], self._readings.clean(sensor, column[unset:], notes)
-                )
+                values = self._readings.clean(sensor, column[unset:], notes)
+                times, values = _present(all_times[unset:], values)
                 if repeats and len(times):
                     times, values = _without_repeats(sensor, times, values, notes)
+                if state := self._readings.states.get(sensor):
+                    values = np.array(state.decode(values), object)
                 if len(times):
-                    state = self._readings.states.get(sensor)
-                    streams[stream][sensor] = (
-                        times,
-                        np.array(state.decode(values), object) if state else values,
-                    )
+                    streams[stream][sensor] = times, values
         return dict(sorted(streams.items()))
 
 

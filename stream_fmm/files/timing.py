@@ -133,7 +133,7 @@ def is_bookkeeping(cells: pl.Series, clock: pl.Series | None, leading: bool) -> 
     words, unit = names.words(cells.name), names.split_unit(cells.name)[1]
     counts, timely = leading or not _COUNTS.isdisjoint(words), is_timely(cells.name) or unit in ("s", "ms")
     now = 0.0 if clock is None else clock.drop_nulls().head(1).sum()
-    firsts = finite_numbers(cells.head(9)) if now > 6e8 else ()
+    firsts = cells.head(9).cast(pl.Float64, strict=False).drop_nulls() if now > 6e8 else ()
     if any(abs(number / scale - now) < 86_400 for number in firsts for scale in _EPOCH_SCALES):
         return True
     if not (counts or timely):

@@ -267,3 +267,8 @@ GUESS = [{"result": [{"value": {"start": 0, "end": 20, "timeserieslabels": ["lea
 )
 def test_labels_as_tools_export_them(read, labels):
     assert read(lines("time,x", lambda n: f"{n},1"), labels).episodes == {"default": [(0, 9, "ok")]}
+
+
+def test_text_that_only_describes_a_device_is_no_state(read):
+    found = read(lines("time,device,site,x", lambda n: f"{n // 2},{'ab'[n % 2]},{'NS'[n % 2]},{wave(n)}"))
+    assert list(found.sensors) == ["x"]

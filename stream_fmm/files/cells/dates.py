@@ -58,8 +58,13 @@ def split(cells: pl.Series) -> pl.DataFrame:
     """The parts of each cell as text, or nulls."""
     tidy = pl.first().str.strip_chars().str.to_lowercase().str.replace_all(r"\s+", " ")
     for pattern, spelling in _RESPELLINGS.items():
-        tidy = tidy.str.replace(pattern, spelling)
-    return cells.to_frame().select(tidy.str.extract_groups(_MOMENT).struct.unnest())
+        tidy = tidy.str.replace(_ascii(pattern), spelling)
+    return cells.to_frame().select(tidy.str.extract_groups(_ascii(_MOMENT)).struct.unnest())
+
+
+def _ascii(pattern: str) -> str:
+    """Classes that cover all of Unicode take many times as long to compile."""
+    return pattern.replace(r"\d", "[0-9]").replace(r"\s", r"\x20")
 
 
 def has_date() -> pl.Expr:

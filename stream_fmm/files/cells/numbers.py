@@ -21,6 +21,8 @@ _WITH_UNIT = r"^([-+]?[.,]?\d[\d., ]*?(?:[eE][-+]?\d+)?) ?((?:[\p{L}°%‰][\p{L
 def decimal_mark(columns: Iterable[pl.Series]) -> str | None:
     """The mark that the cells prove to be the decimal one, if they prove any."""
     cells = pl.concat([pl.Series(dtype=pl.String), *(own for own in columns if own.dtype == pl.String)])
+    if not cells.str.contains(",", literal=True).any() and cells.str.contains(r"^-?0\.|\.[0-9][0-9]?$").any():
+        return "."
     cells = _tidy(cells.filter(cells.str.contains("[.,]"))).str.replace(_WITH_UNIT, "${1}")
     cells = cells.filter(~_like(cells, _EITHER, ".,"))
     votes = {mark: (_like(cells, _PLAIN, mark) | _like(cells, _GROUPED, mark)).sum() for mark in _OTHER}

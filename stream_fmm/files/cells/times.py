@@ -43,6 +43,7 @@ _PART_NAMED = {
     "milli": "ms",
     "millitm": "ms",
 }
+_PERHAPS_A_DATE = re.compile(r"\d:\d|\d\D+\d+\D+\d|\d[ -][^\W\d]{3,9}[ -]\d|\d, \d{4}|^\s*(19|20)\d{6}")
 _STATED_ZONE = re.compile(
     r"(?i:UTC|GMT|\() ?(?P<sign>[-+])(?P<hours>[01]?\d):?(?P<minutes>\d\d)?\b"
     r"|(?P<name>\b(?:A[a-z]+|Europe|Pacific)/[\w/]+|\b[CEW]ET\b)|(?<![^\W_])(?P<short>[A-Z]{3,4}|utc)\b(?! ?[-+]\d)"
@@ -118,9 +119,9 @@ def holds_dates(cells: pl.Series) -> bool:
     if cells.dtype != pl.String:
         return cells.dtype.is_temporal()
     cells = cells.drop_nulls().head(200)
-    cells = cells.filter(cells.str.contains(r"\d"))
-    if not cells.str.contains(r"\d:\d|\d\D+\d+\D+\d|\d[ -]\pL{3,9}[ -]\d|\d, \d{4}|^\s*(19|20)\d{6}").any():
+    if not any(map(_PERHAPS_A_DATE.search, cells.gather_every(len(cells) // 20 + 1).str.head(80))):
         return False
+    cells = cells.filter(cells.str.contains(r"\d"))
     clock = pl.col("seconds").is_not_null() | pl.lit(cells.str.contains(":"))
     # Eight digits alone are a date only under that name.
     packed_alone = (

@@ -65,7 +65,7 @@ def open_delimited(path: Path, start: str, options: Options) -> Table:
 
 def _dialect(lines: list[str]) -> tuple[str, Header]:
     found: dict[str, Header] = {}
-    for separator in _SEPARATORS:
+    for separator in [own for own in _SEPARATORS if own == "," or any(own in line for line in lines[-30:])]:
         if separator != " " or all(header.width < 2 for header in found.values()):
             rows = [[] if line.lstrip('"').startswith("sep=") else _cells(line, separator) for line in lines]
             found |= {separator: header} if (header := find_header(rows)) else {}

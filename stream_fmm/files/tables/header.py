@@ -16,7 +16,7 @@ _DATA = re.compile(
     r"|([a-z]{3,9},? +){0,2}\d+([-/.:年]\d+[-/.:月]\d|:\d\d|[ -][a-z]{3,9}[ -]\d\d|,? +\d\d)"
 )
 _PATTERN = re.compile(r"^(\*|\^.*\$)$")  # polars would take such a name as a pattern of names.
-_ENOUGH_ROWS = 5
+_ENOUGH_ROWS, _MOST_HEADER_ROWS = 5, 20
 
 type Row = list[str]
 
@@ -85,7 +85,7 @@ def find_header(rows: list[Row]) -> Header | None:
     for holds_data, run in groupby(filled, data.__contains__):
         if holds_data and blocks:
             below[-1] += len(list(run))
-        elif not holds_data and (block := [index for index in run if index in wide]):
+        elif not holds_data and (block := [index for index in run if index in wide][-_MOST_HEADER_ROWS:]):
             blocks.append(block)
             below.append(0)
     first = min(data & wide, default=None)
