@@ -57,6 +57,16 @@ class Loads:
         self.client.delete_label("m", "a", label["id"])
         self.wait()
 
+    def open_label(self):
+        self.fill(200, 320, classes=2)
+        self.client.label("m", "a", ORIGIN, ORIGIN + 160, "normal")
+        self.client.label("m", "a", ORIGIN + 160, None, "leak")
+        yield
+        for first in range(ORIGIN + 320, ORIGIN + 960, 32):
+            samples = {f"sensor {number}": (first, self.random.normal(1, 1, 32)) for number in range(200)}
+            self.client.send("m", "a", samples, first + 32)
+        self.wait()
+
     def many_classes(self):
         self.fill(512, 144 * 20, classes=144)
         yield
@@ -122,6 +132,7 @@ class Loads:
 LOADS = {
     "Label, score and undo 100,000 windows": lambda loads: loads.label(1),
     "The same with 100 sensors": lambda loads: loads.label(100),
+    "Post 32 labelled windows of 200 sensors, 20 times": Loads.open_label,
     "Teach 144 classes of 512 sensors, and export": Loads.many_classes,
     "Predict 100,000 rows against 256 classes": Loads.predict,
     "Learn 100,000 rows of 18 features": Loads.learn,
