@@ -14,9 +14,10 @@ hub replaces it with one loaded from the store.
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any
 
-from service.messages.commands import Command, Configure, Import, Retry
+from service.messages.commands import AddLabel, Command, Configure, Import, Retry
 from service.messages.errors import NotFound, Refusal, StoreError, Unavailable
 from service.runtime.fitting import Fitter
 from service.runtime.replies import to_json
@@ -28,6 +29,9 @@ from stream_fmm.errors import StreamFMMError
 
 # Snapshots are made between requests. A journal this many times too long gets its own before the next reply.
 _LONGEST_JOURNAL = 3
+
+# In a longer run of labels with nothing between them, the command after the run waits instead, so they share fits.
+_LABELS_THAT_WAIT = 3
 
 type _Wait = Callable[[], Awaitable[None]]
 
@@ -47,6 +51,7 @@ class ModelWriter:
         self._channel = Channel()
         self._lock = asyncio.Lock()
         self._retired = False
+        self._labels_in_a_row = 0
         self._longest_replay = _LONGEST_JOURNAL * resources.settings.journal_seconds
         self._keys_in_use: dict[bytes, asyncio.Event] = {}
         if state.exists:
@@ -64,6 +69,13 @@ class ModelWriter:
     async def execute(self, command: Command[Any], retry: Retry | None = None) -> Any:
         self.waiting += 1
         try:
+            if isinstance(command, AddLabel):
+                self._labels_in_a_row += command.wait
+                command = replace(command, wait=command.wait and self._labels_in_a_row <= _LABELS_THAT_WAIT)
+            elif self._labels_in_a_row:
+                if self._labels_in_a_row > _LABELS_THAT_WAIT:
+                    await self.fitter.wait()
+                self._labels_in_a_row = 0
             return await (self._run(command, None) if retry is None else self._run_once(command, retry))
         finally:
             self.waiting -= 1

@@ -204,6 +204,23 @@ def test_the_old_fit_answers_while_a_label_and_its_retry_wait_for_the_new(with_h
     with_hub(scenario)
 
 
+def test_a_run_of_labels_shares_fits_and_the_next_command_waits_for_them(with_hub, monkeypatch):
+    release, real = threading.Event(), Fit.derive
+
+    async def scenario(hub, database):
+        await hub.call("m", commands.Ingest("pump", Samples.pack({"flow": (0.0, list(range(20)))}), 20.0))
+        for start in range(20):
+            if start == 3:
+                monkeypatch.setattr(Fit, "derive", lambda *arguments: release.wait(60) and real(*arguments))
+            await hub.call("m", commands.AddLabel("pump", start, start + 1, "ab"[start // 10]))
+        [predict] = await started(hub.call("m", commands.Predict([{"flow mean": 18.0}], True, False)))
+        assert not predict.done()
+        release.set()
+        assert json.loads(await predict)["label"] == "b"
+
+    with_hub(scenario, fit_wait_seconds=1e3)
+
+
 def test_commands_results_and_errors_can_cross_between_processes(with_hub):
     async def scenario(hub, database):
         async def call(model, command):

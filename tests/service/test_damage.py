@@ -11,23 +11,6 @@ def flip_a_bit(server, table, condition):
     query(server, f"UPDATE {table} SET data = ? WHERE {condition}", flipped)
 
 
-def test_a_damaged_page_costs_only_its_row(start_server, rig_on):
-    server = start_server()
-    rig = rig_on(server).create()
-    given = [rig.send(start, start + 128) for start in (0, 128)]
-    server.stop()
-    with closing(sqlite3.connect(path := server.data_dir / FILE_NAME)) as database:
-        query = "SELECT MIN(pageno) FROM dbstat WHERE name = 'windows' AND pagetype = 'overflow'"
-        [(page,)] = database.execute(query)
-    rig = rig_on(server.start())
-    with path.open("r+b") as file:
-        file.seek((page - 1) * 8192)
-        file.write(b"\x7f" * 8192)
-    rig.send(256, 258)  # The first write makes the server read afresh.
-    assert rig.get_stream("/predictions", end=256)["predictions"] == given[1]
-    assert rig.get()["damaged"] == 1
-
-
 def test_damage_is_reported_and_costs_only_its_own_rows(start_server, rig_on):
     server = start_server()
     rig = rig_on(server).create().teach()

@@ -66,3 +66,20 @@ def test_a_second_server_on_the_folder_or_the_port_is_refused(start_server, rig_
     with pytest.raises(LaunchError, match=r"^Error: cannot listen"):
         start_server(tmp_path / "other", port=first.settings["port"])
     assert rig_on(first).create().teach().get()["learned"] == 60
+
+
+def test_a_damaged_page_costs_only_its_row(start_server, rig_on):
+    server = start_server()
+    rig = rig_on(server).create()
+    given = [rig.send(start, start + 128) for start in (0, 128)]
+    server.stop()
+    with closing(sqlite3.connect(path := server.data_dir / FILE_NAME)) as database:
+        query = "SELECT MIN(pageno) FROM dbstat WHERE name = 'windows' AND pagetype = 'overflow'"
+        [(page,)] = database.execute(query)
+    rig = rig_on(server.start())
+    with path.open("r+b") as file:
+        file.seek((page - 1) * 8192)
+        file.write(b"\x7f" * 8192)
+    rig.send(256, 258)  # The first write makes the server read afresh.
+    assert rig.get_stream("/predictions", end=256)["predictions"] == given[1]
+    assert rig.get()["damaged"] == 1

@@ -33,7 +33,7 @@ _parse_class = Parser(ClassBody)
 async def post_label(call: ThisCall, model: ModelName, stream: StreamName, wait: bool = True) -> Response:
     """Learn the windows wholly inside a range: the stored ones now, and later ones as they close.
 
-    The reply waits for the new model. With many labels to send, give all but the last `wait=false`.
+    Unless `wait` is false, the next request is answered by the new model.
     """
     body = await call.parse(_parse_label)
     command = commands.AddLabel(stream, body["start"], body.get("end"), body["label"], body.get("note"), wait)
