@@ -9,7 +9,7 @@ from service.inputs.http.call import ModelName, StreamName, ThisCall
 from service.messages import views
 from service.schemas.fields import LARGEST_ID, QueryTime
 from stream_fmm.alarms import StreamStatus
-from stream_fmm.fit import BaselineReport
+from stream_fmm.health.report import BaselineReport
 
 router = APIRouter(prefix="/v1/models/{model}")
 
