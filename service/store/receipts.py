@@ -8,7 +8,7 @@ import numpy as np
 from service.store.changes import Change
 from service.store.tables import BYTES, INTEGER, Reader, table
 
-RECENT_MESSAGES = 16_384
+RECENT_MESSAGES = 32_768
 
 RECEIPTS = table("receipts", 2, serial=INTEGER, data=BYTES)
 TABLES = (RECEIPTS,)

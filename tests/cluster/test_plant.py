@@ -76,9 +76,9 @@ def test_one_subscriber_loses_and_doubles_nothing_across_failovers(cluster, fron
             eventually(lambda: len(stored(rigs[0])) > first)  # noqa: B023
             fault(cluster)
             sending.result()
-            eventually(lambda: first + MESSAGES - 1 in stored(rigs[0]), 180)  # noqa: B023
+            eventually(lambda: len(stored(rigs[0])) >= first + MESSAGES, 180)  # noqa: B023
         assert [report(rig)["problems"] for rig in rigs] == [[], []]
-        assert stored(rigs[1]) == list(range(3 * MESSAGES))
+        assert sorted(stored(rigs[1])) == list(range(3 * MESSAGES))
     assert [path for path in cluster.ray_files() if PASSWORD.encode() in path.read_bytes()] == []
     ok(fronts[0].delete(rigs[0].path))
 

@@ -1,5 +1,7 @@
 import json
+import os
 import re
+import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 
+from service.inputs.mqtt.connection import UNACKNOWLEDGED_MESSAGES
 from tests.plant.broker import PASSWORD, PATH, ROOT, USER, Broker, Device, free_port, is_open, write_config
 from tests.service.rig import ok, readings
 from tests.service.waiting import eventually
@@ -102,6 +105,16 @@ def test_killing_the_server_loses_and_doubles_nothing(server, rig, device):
         server.start()
     eventually(lambda: 8_999 in stored(rig))
     assert stored(rig) == list(range(9_000))
+
+
+def test_nothing_is_left_in_the_broker_after_a_kill_with_a_full_window(server, rig, device):
+    os.kill(server.pid, signal.SIGSTOP)
+    count = UNACKNOWLEDGED_MESSAGES + 200
+    device.send(TOPIC, *({"t": number / 10, "flow": number} for number in range(count)))
+    server.kill()
+    server.start()
+    wait_for(rig, count)
+    assert stored(rig) == list(range(count))
 
 
 def test_a_broker_that_is_killed_and_goes_back_to_its_last_save_doubles_nothing(broker, server, rig, device):

@@ -8,6 +8,7 @@ import socket
 import ssl
 import time
 from collections.abc import Iterable
+from itertools import batched
 from typing import Any, NamedTuple
 
 from paho.mqtt.client import Client, ConnectFlags, MQTTMessage
@@ -19,11 +20,13 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from service.inputs.mqtt.broker import Broker
 
-UNACKNOWLEDGED_MESSAGES = 4_096
+UNACKNOWLEDGED_MESSAGES = 12_288
+"""Each stream in a batch has a fixed cost, so a large fleet needs large batches. Receipts must outlast two."""
 
 _WAITING_BYTES = 32 << 20
 _SESSION_SECONDS = 30 * 86_400
 _KEEP_ALIVE_SECONDS = 30
+_CATCH_UP_SECONDS = 10
 _PACKETS_PER_TURN = 256
 # Messages that arrive together must not share a time, or all but the first would be duplicates.
 _LEAST_STEP_SECONDS = 2e-6
@@ -35,6 +38,10 @@ class Lost(OSError):
 
 class OldBroker(Lost):
     """The broker does not speak this version of MQTT."""
+
+
+class Stale(Lost):
+    """The broker may be holding a message back until the next connection."""
 
 
 class Arrival(NamedTuple):
@@ -57,7 +64,7 @@ class Connection:
         self._lost: Lost | None = None
         self._is_receiving, self._is_subscribed = True, False
         self._arrivals: list[Arrival] = []
-        self._bytes = 0
+        self._bytes = self._redelivered = 0
         self._last_time = 0.0
         self._wake = asyncio.Event()
         self._replies: dict[int, asyncio.Future[Any]] = {}
@@ -116,11 +123,13 @@ class Connection:
             self._loop.call_soon(self._read)
         return arrivals
 
-    def acknowledge(self, arrivals: Iterable[Arrival]) -> None:
-        if not self._lost:
-            for message, _, _ in arrivals:
-                self._client.ack(message.mid, message.qos)
-            self._write()
+    async def acknowledge(self, arrivals: Iterable[Arrival]) -> None:
+        for some in batched(arrivals, _PACKETS_PER_TURN, strict=False):
+            if not self._lost:
+                for message, _, _ in some:
+                    self._client.ack(message.mid, message.qos)
+                self._write()
+                await asyncio.sleep(0)
 
     async def publish(self, messages: Iterable[tuple[str, bytes]], retain: bool) -> list[str]:
         """Return once the broker has answered for all, with its reasons for any that it refused."""
@@ -216,7 +225,7 @@ class Connection:
 
     def _end(self, why: Lost) -> None:
         self._lost = self._lost or why
-        self._wake.set()
+        self.stop_receiving()
         while self._replies:
             if not (reply := self._replies.popitem()[1]).done():
                 reply.set_exception(self._lost)
@@ -237,4 +246,8 @@ class Connection:
         # A broker that has gone back to an earlier save sends its queue again, and does not say so.
         self._arrivals.append(Arrival(message, self._last_time, message.dup or not self._is_subscribed))
         self._bytes += len(message.payload)
+        self._redelivered += message.dup
+        if message.dup and self._redelivered == UNACKNOWLEDGED_MESSAGES:
+            # Mosquitto 2.0.11 skips the message that follows a full window of redeliveries.
+            self._loop.call_later(_CATCH_UP_SECONDS, self._end, Stale())
         self._wake.set()

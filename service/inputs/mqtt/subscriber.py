@@ -13,7 +13,7 @@ from paho.mqtt.enums import MQTTProtocolVersion
 from pydantic_core import from_json
 
 from service.inputs.mqtt.broker import Broker
-from service.inputs.mqtt.connection import Arrival, Connection, OldBroker
+from service.inputs.mqtt.connection import Arrival, Connection, OldBroker, Stale
 from service.inputs.mqtt.topics import Topics
 from service.messages.commands import Owner
 from service.messages.errors import Unavailable
@@ -56,6 +56,8 @@ class Subscriber:
                 began = loop.time()
                 try:
                     await self._serve(owner, connection)
+                except Stale:
+                    continue
                 except (OSError, Unavailable) as error:
                     self._report.lose(str(error) or "the broker did not answer")
                     if isinstance(error, OldBroker):
@@ -94,7 +96,7 @@ class Subscriber:
             self._serial += len(arrivals)
             batches = self._by_model(connection, arrivals)
             await asyncio.gather(*(self._commit(owner, *batch) for batch in batches.items()))
-            connection.acknowledge(arrivals)
+            await connection.acknowledge(arrivals)
 
     def _by_model(self, connection: Connection, arrivals: list[Arrival]) -> dict[str, list[Message]]:
         batches: defaultdict[str, list[Message]] = defaultdict(list)
