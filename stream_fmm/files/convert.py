@@ -110,10 +110,7 @@ class Converter:
         return times, timed
 
     def _explain_untimed(self, frame: pl.DataFrame, clock: pl.Series, untimed: pl.Series) -> None:
-        rows = frame.filter(untimed).select(
-            pl.selectors.exclude(pl.selectors.nested(), pl.Binary).cast(pl.String)
-        )
-        rows = rows.select(pl.all().str.strip_chars().fill_null(""))
+        rows = frame.filter(untimed).select(pl.all().cast(pl.String).str.strip_chars().fill_null(""))
         time, zone = [*self._layout.time, rows.columns[0]][0], self._layout.format.zone
         header = pl.col(time).is_in([time, names.split_unit(time)[0]])
         kinds = {

@@ -212,7 +212,7 @@ def _stem(name: str) -> list[str]:
 def _is_quality(cells: pl.Series, columns: list[str]) -> bool:
     """`Air quality` is a sensor and `Pump status` a state, unless they hold OPC's words or codes."""
     words = set(names.words(cells.name))
-    if cells.dtype.is_nested() or words.isdisjoint({*_QUALITY, "status", "statuscode"}):
+    if words.isdisjoint({*_QUALITY, "status", "statuscode"}):
         return False
     texts = cells.drop_nulls().cast(pl.String)
     if texts.n_unique() > 12 or texts.is_empty():

@@ -32,7 +32,7 @@ from stream_fmm.history import Series
 Progress = Callable[[str, float], None]
 """Told the name of the stage in hand, and the share of it that is done."""
 
-MEMORY_BYTES = 2 << 30
+MEMORY_BYTES = 4 << 30
 MAX_LABEL_CHANGES = 1_000_000
 _CONFLICTS = "values that contradict an earlier one of the same sensor and time"
 _MOST_CONFLICTS = 0.2
@@ -214,7 +214,8 @@ def open_recording(
 @contextmanager
 def _naming(path: Path | None) -> Iterator[None]:
     try:
-        yield
+        with np.errstate(over="ignore", invalid="ignore"):  # A cell may hold 1e308.
+            yield
     except (FileError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise FileError(f"{path}: {str(error).partition(chr(10))[0]}") from error
 

@@ -45,7 +45,7 @@ class Spool:
         held: list[pl.DataFrame] = []
         for frame in frames:
             held.append(frame)
-            self._rows = max(1, self._budget // (24 * frame.width))
+            self._rows = max(1, self._budget // (40 * frame.width))
             if sum(map(len, held)) > self._rows:
                 self._folder = self._folder or TemporaryDirectory(prefix="stream-fmm-")
                 rows = pl.concat(held)

@@ -59,7 +59,7 @@ _SCALES = {"ms": 1e-3, "msec": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9, "min":
 
 def time_columns(head: pl.DataFrame) -> list[str]:
     """The column that says most about the time, or those that give it together. Empty if there is none."""
-    filled = [cells.name for cells in head if cells.count() and not cells.dtype.is_nested()]
+    filled = [cells.name for cells in head if cells.count()]
     named, parts = names.matching(filled, names.TIME), {part_of(name): name for name in filled}
     grades: dict[tuple[str, ...], int]
     grades = {(name,): grade for name in dict.fromkeys(named + filled) if (grade := _grade(head[name]))}
@@ -119,7 +119,7 @@ def _grade(cells: pl.Series) -> int:
         grade = 0
     else:
         return 0
-    if dtype == pl.Binary or not len(numbers := finite_numbers(cells).to_numpy()):
+    if not len(numbers := finite_numbers(cells).to_numpy()):
         return _PERHAPS * bool(grade)
     if any(6e8 < np.median(numbers) / scale < 4e9 for scale in _EPOCH_SCALES):
         return _ABSOLUTE

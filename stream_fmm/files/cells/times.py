@@ -155,7 +155,7 @@ def infer_format(
         return placed(
             TimeFormat("typed", isinstance(head.dtype, pl.Datetime) and not head.dtype.time_zone, zone)
         )
-    if head.dtype.is_nested() or (not holds_dates(head) and finite_numbers(head).is_empty()):
+    if not holds_dates(head) and finite_numbers(head).is_empty():
         cell = next(iter(head.drop_nulls()), None)
         raise FileError(
             f"{shorten(cell)} in column {head.name!r} is not a time: write it as 2024-03-05 14:11:05, with "

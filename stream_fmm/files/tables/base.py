@@ -1,5 +1,6 @@
 """What every format offers."""
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
@@ -35,3 +36,8 @@ class Table:
 
     def frames(self) -> Iterator[pl.DataFrame]:
         return (frame for frame, _ in self.pieces(Notes(), ()))
+
+
+def quoted_if_a_pattern(name: str) -> str:
+    """polars would take `*` or `^a$` as a pattern of names."""
+    return re.sub(r"(?s)^(\*|\^.*\$)$", r"'\g<0>'", name)

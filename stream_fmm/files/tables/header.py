@@ -8,14 +8,13 @@ from statistics import median_high, median_low
 
 from stream_fmm import column_names as names
 from stream_fmm.files.options import FileError
-from stream_fmm.files.tables.base import MAX_COLUMNS
+from stream_fmm.files.tables.base import MAX_COLUMNS, quoted_if_a_pattern
 
 SEARCHED_ROWS = 500
 _DATA = re.compile(
     r"(?i)[-+\u2212]?[.,]?\d[\d.,]*(e[-+]?\d+)?( ?[^\s\d]{1,6})?$"  # A number, perhaps with a unit.
     r"|([a-z]{3,9},? +){0,2}\d+([-/.:年]\d+[-/.:月]\d|:\d\d|[ -][a-z]{3,9}[ -]\d\d|,? +\d\d)"
 )
-_PATTERN = re.compile(r"^(\*|\^.*\$)$")  # polars would take such a name as a pattern of names.
 _ENOUGH_ROWS, _MOST_HEADER_ROWS = 5, 20
 
 type Row = list[str]
@@ -127,8 +126,7 @@ def _distinct(cells: Row) -> list[str]:
     seen: Counter[str] = Counter()
     columns = []
     for position, cell in enumerate([cells[0].removeprefix("#").strip(), *cells[1:]], 1):
-        cell = _PATTERN.sub(r"'\g<0>'", cell)
-        name = base = cell or ("index" if position == 1 else f"column {position}")
+        name = base = quoted_if_a_pattern(cell) or ("index" if position == 1 else f"column {position}")
         while seen[name]:
             seen[base] += 1
             name = f"{base} #{seen[base]}"

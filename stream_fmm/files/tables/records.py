@@ -12,7 +12,7 @@ from pydantic_core import from_json
 from stream_fmm import column_names as names
 from stream_fmm.files.notes import Notes, shorten
 from stream_fmm.files.options import FileError, Options
-from stream_fmm.files.tables.base import HEAD_ROWS, MAX_CELLS, MAX_COLUMNS, Table
+from stream_fmm.files.tables.base import HEAD_ROWS, MAX_CELLS, MAX_COLUMNS, Table, quoted_if_a_pattern
 from stream_fmm.files.tables.text import blocks, decode
 from stream_fmm.files.tables.typed import table_of
 
@@ -124,7 +124,11 @@ def _frame(records: Iterable[Record]) -> pl.DataFrame:
         keys, rows = keys | own.keys(), rows + len(batch)
         if len(keys) > MAX_COLUMNS or len(keys) * rows > MAX_CELLS:
             raise FileError(f"it is past {MAX_COLUMNS:,} different keys or {MAX_CELLS:,} cells: split it")
-        frames.append(pl.DataFrame({key: _column([record.get(key) for record in batch]) for key in own}))
+        frames.append(
+            pl.DataFrame(
+                {quoted_if_a_pattern(key): _column([record.get(key) for record in batch]) for key in own}
+            )
+        )
     return pl.concat(frames, how="diagonal_relaxed")
 
 

@@ -12,7 +12,7 @@ import polars as pl
 from stream_fmm import column_names as names
 from stream_fmm.files.notes import Notes, listing, shorten
 from stream_fmm.files.options import FileError, require
-from stream_fmm.files.tables.base import HEAD_ROWS, MAX_CELLS, Pieces, Table
+from stream_fmm.files.tables.base import HEAD_ROWS, MAX_CELLS, Pieces, Table, quoted_if_a_pattern
 from stream_fmm.files.tables.header import SEARCHED_ROWS, find_header, timed
 
 PIECE_CELLS = 4_000_000
@@ -21,12 +21,14 @@ _MAX_UNPACKED_BYTES = 1 << 30
 
 def open_parquet(path: Path) -> Table:
     rows = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
-    rows = rows.select(
-        pl.nth(index).alias(name or "index") for index, name in enumerate(rows.collect_schema())
-    )
-    return table_of(
-        "Parquet", rows.cast(dict.fromkeys([pl.Categorical, pl.Enum, pl.Time, pl.Date], pl.String))
-    )
+    schema = rows.collect_schema()
+    odd = [name for name, kind in schema.items() if kind.is_nested() or kind == pl.Binary]
+    plain = {
+        index: quoted_if_a_pattern(name) or "index" for index, name in enumerate(schema) if name not in odd
+    }
+    rows = rows.select(pl.nth(index).alias(name) for index, name in plain.items())
+    rows = rows.cast(dict.fromkeys([pl.Categorical, pl.Enum, pl.Time, pl.Date, pl.Null], pl.String))
+    return table_of("Parquet" + f"; not used: {listing(odd)}" * bool(odd), rows)
 
 
 def table_of(description: str, rows: pl.LazyFrame) -> Table:
