@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -14,11 +13,6 @@ from stream_fmm.frames import Column, Samples
 from stream_fmm.replies import SamplesReply
 
 ARROW = "application/vnd.apache.arrow.stream"
-
-_NUMBERS = pa.list_(pa.float64())
-_SCHEMA = pa.schema(
-    {"sensor": pa.string(), "t": _NUMBERS, "t0": pa.float64(), "v": _NUMBERS, "text": pa.list_(pa.string())}
-)
 
 
 def read(data: Any) -> Samples:
@@ -36,28 +30,46 @@ def read(data: Any) -> Samples:
 
 
 def to_arrow(samples: Samples) -> bytes:
-    columns: dict[str, list[Any]] = {"t": [], "t0": [], "v": [], "text": []}
-    for times, values in samples.values():
-        row = {"t" if np.ndim(times) else "t0": times, "text" if values.dtype == object else "v": values}
-        for name, cells in columns.items():
-            cells.append(row.get(name))
-    arrays = {"sensor": pa.array(map(str, samples), pa.string())}
-    for name, cells in columns.items():
-        if any(cell is not None for cell in cells):
-            kind = _SCHEMA.field(name).type
-            arrays[name] = (
-                _lists(cells) if kind == _NUMBERS else pa.array(cells, kind, from_pandas=name == "text")
-            )
-    batch, sink = pa.record_batch(arrays), pa.BufferOutputStream()
+    """The arrays are made from buffers, since `pa.array` would first import pandas where that is installed."""
+    rows = [
+        {"t" if np.ndim(times) else "t0": times, "text" if values.dtype == object else "v": values}
+        for times, values in samples.values()
+    ]
+    arrays = {"sensor": _texts(list(map(str, samples)))}
+    for name in dict.fromkeys(name for row in rows for name in row):
+        present, cells = (
+            [name in row for row in rows],
+            [row.get(name, 0.0 if name == "t0" else []) for row in rows],
+        )
+        if name == "t0":
+            arrays[name] = _array(pa.float64(), present, np.array(cells))
+        else:
+            flat = np.concatenate(cells)
+            items = _texts(flat.tolist()) if name == "text" else _array(pa.float64(), len(flat), flat)
+            arrays[name] = _array(pa.list_(items.type), present, _offsets(cells), children=[items])
+    batch, sink = pa.RecordBatch.from_arrays(list(arrays.values()), list(arrays)), pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, batch.schema) as writer:
         writer.write_batch(batch)
     return bytes(sink.getvalue())
 
 
-def _lists(cells: list[Column | None]) -> pa.Array:
-    offsets = [0, *accumulate(0 if cell is None else len(cell) for cell in cells)]
-    numbers = np.concatenate([cell for cell in cells if cell is not None])
-    return pa.ListArray.from_arrays(offsets, numbers, mask=pa.array([cell is None for cell in cells]))
+def _array(kind: pa.DataType, present: list[bool] | int, *buffers: Any, **options: Any) -> pa.Array:
+    """`present` says which items are not null, or else counts them all."""
+    if isinstance(present, int):
+        return pa.Array.from_buffers(kind, present, [None, *map(pa.py_buffer, buffers)], **options)
+    buffers = np.packbits(np.array(present, bool), bitorder="little"), *buffers
+    return pa.Array.from_buffers(kind, len(present), list(map(pa.py_buffer, buffers)), **options)
+
+
+def _texts(cells: list[Any]) -> pa.Array:
+    encoded = [cell.encode() if isinstance(cell, str) else b"" for cell in cells]
+    return _array(
+        pa.string(), [isinstance(cell, str) for cell in cells], _offsets(encoded), b"".join(encoded)
+    )
+
+
+def _offsets(cells: list[Any]) -> Column:
+    return np.cumsum([0, *map(len, cells)], dtype=np.int32)
 
 
 def halves(samples: Samples) -> tuple[Samples, Samples] | None:

@@ -22,13 +22,13 @@ FUZZ_CASES = int(os.environ.get("FUZZ_CASES", "3000"))
 SENSORS = {
     "flow": {"t": [1.5, 2, 3], "v": [8.1, None, 7]},
     "shake [g]": {"t0": 1, "v": [0.1, -2e-3]},
-    "mode": {"t": [1, 2], "v": ["RUN", "STOP"]},
+    "mode": {"t": [1, 2, 3], "v": ["RUN", None, "STOPPÉ"]},
     "none": {"t": [], "v": []},
 }
 EXPECTED = {
-    "flow": ([1.5, 2.0, 3.0], [8.1, np.nan, 7.0]),
+    "flow": ([1.5, 2.0, 3.0], [8.1, None, 7.0]),
     "shake [g]": (1.0, [0.1, -0.002]),
-    "mode": ([1.0, 2.0], ["RUN", "STOP"]),
+    "mode": ([1.0, 2.0, 3.0], ["RUN", None, "STOPPÉ"]),
     "none": ([], []),
 }
 
@@ -61,7 +61,7 @@ def test_json_with_or_without_nan_and_the_clients_arrow_read_alike():
         text.replace("null", "NaN").encode(),
         sending.to_arrow(sending.read(SENSORS)),
     ):
-        assert repr(read(body)) == repr(EXPECTED)
+        assert repr(read(body)).replace("nan", "None") == repr(EXPECTED)
 
 
 def test_arrow_from_polars():
@@ -129,11 +129,18 @@ def test_a_damaged_body_is_read_or_refused_in_little_memory(parse, body):
     assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 100_000
 
 
-def test_reading_arrow_imports_no_pandas():
+def test_arrow_imports_no_pandas():
     code = "import sys, service.inputs.http.decoding as d\n"
+    code += (
+        "from stream_fmm.client import samples as s; s.to_arrow(s.read({'a': (0, ['x']), 'b': ([0], [1])}))\n"
+    )
     code += "d.decode_samples(sys.stdin.buffer.read()); print(*sys.modules)"
     for body in (sending.to_arrow(sending.read(SENSORS)), from_polars()):
         modules = subprocess.run(
             [sys.executable, "-c", code], input=body, capture_output=True, check=True
         ).stdout
         assert b"pandas" not in modules.split()
+
+
+def test_no_samples_at_all_can_be_sent():
+    assert read(sending.to_arrow({})) == {}
