@@ -1,6 +1,7 @@
 """The demo's hour, told as it happens. Every figure is read back from the server."""
 
 import time
+from collections import Counter
 
 from rich.console import Console
 
@@ -109,7 +110,10 @@ class Story:
         plant.run(start + _FAULT_SECONDS + _AFTERMATH_SECONDS)
         alarms = plant.alarms(pump, start, start + _FAULT_SECONDS)
         told = f'Its alarm said: "{alarms[0]["text"]}".' if alarms else "It raised no alarm."
-        self._say(f"{pump.name} had a {fault} for {_FAULT_SECONDS} s. {told}")
+        windows = self._client.predictions(MODEL, pump.name, start, start + _FAULT_SECONDS)
+        answers = Counter(own["label"] if own["status"] == "fault" else own["status"] for own in windows)
+        counts = ", ".join(f"{count} {answer}" for answer, count in answers.most_common())
+        self._say(f"{pump.name} had a {fault} for {_FAULT_SECONDS} s. {told} Its windows: {counts}.")
         return alarms[0] if alarms else None
 
     def _chapter(self, title: str) -> None:

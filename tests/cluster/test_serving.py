@@ -7,6 +7,8 @@ import time
 from itertools import count, islice
 from pathlib import Path
 
+import pytest
+
 from service.cluster.messages import slot_of
 from tests.cluster import drills
 from tests.cluster.postgres import query
@@ -21,9 +23,12 @@ def name_in_slot(prefix, slot):
     return next(name for number in count() if slot_of(name := f"{prefix}-{number}", 2) == slot)
 
 
-def test_the_contract_suite_passes(cluster):
+@pytest.mark.parametrize(
+    "suite", ["tests/service/contract", "tests/dashboard/test_work.py", "tests/dashboard/test_upload.py"]
+)
+def test_a_single_servers_suite_passes(cluster, suite):
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/service/contract"],
+        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", suite],
         cwd=ROOT,
         env=os.environ | {"CONTRACT_URL": cluster.urls[0]},
         capture_output=True,

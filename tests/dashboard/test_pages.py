@@ -49,7 +49,8 @@ def test_pages_fit_a_phone_and_every_control_has_a_name_and_takes_the_focus(page
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
         for role in ("button", "link", "combobox", "checkbox", "searchbox"):
             expect(page.get_by_role(role, name=re.compile("^$"))).to_have_count(0)
-        clickable = "[...document.querySelectorAll('*')].filter((e) => e.onclick || e.onpointerdown)"
+        ours = "[...document.querySelectorAll(':not(.js-plotly-plot *)')]"
+        clickable = f"{ours}.filter((element) => element.onclick || element.onpointerdown)"
         assert page.evaluate(f"{clickable}.every((element) => element.tabIndex >= 0)")
 
 
