@@ -100,7 +100,8 @@ class Connection:
         """Of retained messages, only that on the topic `note` is wanted, and the broker may refuse that one."""
         options = SubscribeOptions(1, noLocal=True, retainHandling=SubscribeOptions.RETAIN_DO_NOT_SEND)
         wanted: Any = [(each, options if self._is_v5 else 1) for each in filters]
-        _, mid = self._client.subscribe([*wanted, (note, SubscribeOptions(0) if self._is_v5 else 0)])
+        wanted.append((note, SubscribeOptions(0) if self._is_v5 else 0))
+        _, mid = self._client.subscribe(wanted)
         for each, reason in zip(filters, await self._expect(mid or 0), strict=False):
             if reason.is_failure:
                 raise Lost(f"the broker refused the subscription to {each}: {reason}")
