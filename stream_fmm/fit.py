@@ -25,7 +25,7 @@ from stream_fmm.reasons import Reasons
 from stream_fmm.results import Explanation, Prediction, Rule
 from stream_fmm.rules import RuleSet, Units, nothing_learned
 
-_MARGIN_SHARE, _ANOMALY_SHARE = 0.9, 0.6
+_MARGIN_SHARE, _ANOMALY_SHARE = 0.9, 0.3
 """The most of the budget that the margin may spend, and the least that the anomaly gets. Their flags overlap."""
 _SURE = 0.9
 

@@ -23,7 +23,7 @@ type Source = Literal["own", "fleet", "provisional"]
 _FOLDS = 2
 _HELD_OUT_FROM = 4
 _HELD_OUT_ROWS = 4096
-_ALLOWANCE = 1.05
+_ALLOWANCE = 1.1
 """Later running strays further than any stretch of the labelled running did."""
 _PRIOR_LIMIT, _PRIOR_ROWS = 3.0, 4
 _GROSS = 30.0
@@ -62,8 +62,10 @@ class Baseline:
 
     def anomalies(self, measured: Measured, share: float) -> Floats:
         """1 at the limit. One sensor among many may be lost in the distance, so a gross departure counts alone."""
-        gross = (measured.peaks > _GROSS) * (measured.peaks / _GROSS) ** 0.1
-        return np.maximum(measured.distances / self.limit(share), gross)
+        anomalies, peaks = measured.distances / self.limit(share), measured.peaks
+        if peaks.max(initial=0) > _GROSS:
+            return np.maximum(anomalies, (peaks > _GROSS) * (np.minimum(peaks, 1e6) / _GROSS) ** 0.1)
+        return anomalies
 
     def move(self, values: Floats, regimes: Ints) -> Floats:
         """What the fleet's usual device would read in these windows."""

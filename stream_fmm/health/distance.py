@@ -16,8 +16,7 @@ _SUPPORT = 0.6
 """Context may depart by this share of the window's largest other departure."""
 BLANK = 100.0
 """The distance of a window that has no feature in common with any regime."""
-_POOLED_FROM = 8
-_PRIOR_ROWS = 2
+_PRIOR_ROWS = 4
 """The fleet's median spread weighs as much as this many of a regime's own windows."""
 _WANDER = 300.0
 """Widens a feature that moves slowly against the length of its run, which has shown little of its range."""
@@ -58,7 +57,7 @@ class Gauge(NamedTuple):
             np.array, zip(*map(moments, regimes, may_wander, strict=True), strict=True)
         )
         varied = variances > np.square(1e-9 * centres) + 1e-30
-        pooled = median(variances, varied & (counts >= np.minimum(counts.max(axis=0) // 2, _POOLED_FROM)))
+        pooled = median(variances, varied & (counts >= np.minimum(counts.max(axis=0) // 2, _PRIOR_ROWS)))
         pooled = np.where(np.isnan(pooled), np.square(scale.steps) * (1 + counts / _PRIOR_ROWS), pooled)
         gains = ((variances * counts + pooled * _PRIOR_ROWS) / (counts + _PRIOR_ROWS)) ** -0.5
         centres, gains = known(centres), gains * ~np.isnan(centres)

@@ -87,23 +87,24 @@ class Namer:
         `own` says that the windows were moved by their own device's baseline.
         """
         scores = self.scorer.score_rows(Batch(self.features, moved))
-        best, held_back, odds = scores.argmax(axis=1), np.full(len(moved), -1), scores
-        if anomalies is None:
-            labels, doubt = best, self._misfit(moved, best)
-        elif not self._faults.size:
-            labels, doubt = best, anomalies
-        else:
+        best = labels = scores.argmax(axis=1)
+        held_back, odds, doubt = np.full(len(moved), -1), scores, anomalies
+        if doubt is None:
+            doubt = self._misfit(moved, best)
+        elif self._faults.size and (doubt.max(initial=0) > 1 or not self.healthy[best].all()):
             fault = self._faults[scores[:, self._faults].argmax(axis=1)]
             margins = scores[np.arange(len(moved)), fault] - scores[:, self.healthy].max(axis=1)
-            lead, doubt = margins - limit, np.zeros(len(moved))
-            if len(flagged := np.flatnonzero((lead > 0) | (anomalies > 1))):
+            lead, doubt = margins - limit, doubt.copy()
+            if len(flagged := np.flatnonzero((lead > 0) | (doubt > 1))):
                 lead[flagged], doubt[flagged] = self._settle(
-                    moved[flagged], fault[flagged], margins[flagged], lead[flagged], anomalies[flagged], own
+                    moved[flagged], fault[flagged], margins[flagged], lead[flagged], doubt[flagged], own
                 )
             odds = scores + (margins - lead)[:, None] * self.healthy
             labels = odds.argmax(axis=1)
-            held_back = np.where((labels != best) & (margins > 0), best, -1)
-        weights = np.exp(odds - odds.max(axis=1, keepdims=True))
+            held_back = np.where(self.healthy[labels] & (margins > 0), best, -1)
+        elif limit:
+            odds = scores + limit * self.healthy
+        weights = np.exp(odds - odds.max(axis=1, keepdims=True, initial=-np.inf))
         return Named(labels, held_back, doubt, weights / weights.sum(axis=1, keepdims=True), scores)
 
     def _settle(

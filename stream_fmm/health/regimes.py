@@ -77,8 +77,7 @@ def find_regimes(examples: Examples, healthy: Flags, scale: Scale) -> Iterator[R
         pairs: list[Ints] = []
         for part in sorted(regimes_of(scaled), key=len, reverse=True):
             runs = np.split(part, np.flatnonzero(np.diff(part) > 1) + 1)
-            brief = max(map(len, runs)) < _SUSTAINED and len(part) < len(rows) / 8
-            if parts and (brief or _ramps(scaled[max(runs, key=len)])):
+            if parts and len(part) < len(rows) / 4 and _passing(scaled[max(runs, key=len)]):
                 pairs += [pair for run in runs for pair in np.array_split(run, len(run) // 2 or 1)]
             else:
                 step, number = _last_step(scaled[part], episodes[part]), main + len(parts)
@@ -100,12 +99,12 @@ def find_regimes(examples: Examples, healthy: Flags, scale: Scale) -> Iterator[R
         main += len(parts)
 
 
-def _ramps(scaled: Floats) -> bool:
-    """Whether a run of windows is on its way from one reading to another."""
-    if len(scaled) < _SUSTAINED:
-        return False
-    steps = known(np.diff(scaled, axis=0))
-    return bool((np.abs(np.sign(steps).mean(axis=0)) > 0.7).sum() > 2)
+def _passing(run: Floats) -> bool:
+    """Whether a run of windows is brief, or on its way from one reading to another."""
+    return (
+        len(run) < _SUSTAINED
+        or np.count_nonzero(np.abs(np.sign(known(np.diff(run, axis=0))).mean(axis=0)) > 0.7) > 2
+    )
 
 
 def _last_step(scaled: Floats, episodes: Ints) -> int:

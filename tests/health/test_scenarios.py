@@ -45,7 +45,7 @@ def share(answers, status, label=None):
 
 
 def start_up(times):
-    return -9 * (1 - times / 10) ** 2
+    return -0.9 * (10 - times)
 
 
 @pytest.fixture
