@@ -65,22 +65,26 @@ def spans_of(ranges: Iterable[Range], window: float) -> list[Span]:
     With a window of 0, the spans are the stretches of time in which each label wins.
     """
     spans: list[Span] = []
+    closed: list[Range] = []
     for own in ranges:
         if not own.deleted:
-            overlay(spans, own, window)
+            overlay(spans, own, window, closed)
+            closed += [own] * (own.end is not None)
     return spans
 
 
-def overlay(spans: list[Span], newest: Range, window: float) -> None:
+def overlay(spans: list[Span], newest: Range, window: float, earlier: Iterable[Range]) -> None:
     """Put one more label on top of spans that are in order and apart."""
     margin = TOLERANCE if window else 0.0
     low = newest.start + window - margin
     high = math.inf if newest.end is None else newest.end + margin
-    if newest.end is None:
-        # The earlier open label ends here, and so no longer holds the windows that straddle this start.
-        for span in spans[touching(spans, newest.start + margin, low)]:
-            if span.forecast:
-                _replace(spans, max(span.low, newest.start + margin), span.high, [])
+    first = newest.start + margin
+    if newest.end is None and first < low and any(own.forecast for own in spans[touching(spans, first, low)]):
+        # The earlier open label ends here, so the windows that straddle this start go back to closed labels.
+        under = spans_of((own for own in earlier if own.end is not None and own.end > newest.start), window)
+        straddling = under[touching(under, first, low)]
+        cut = [own._replace(low=max(own.low, first), high=min(own.high, low)) for own in straddling]
+        _replace(spans, first, low, cut)
     if low < high:
         _replace(spans, low, high, [Span(low, high, class_key(newest.label), newest.end is None)])
 

@@ -82,7 +82,7 @@ class Logbook:
             self.last_label + 1, stream.id, start, end, self._as_sent(label, spelled), note, now
         ).checked()
         spans = list(stream.spans)
-        overlay(spans, own, self._window)
+        overlay(spans, own, self._window, stream.ranges)
         counts = self._respan(stream, spans)
         self.add_stream(stream)
         stream.ranges.append(own)

@@ -214,7 +214,7 @@ class Suggesting:
         for number, (own, others) in doubts.items():
             was, label = (self.names.get(key, key) for key in (own.key, others[0].key))
             similar = [places[other] for other in dict.fromkeys(other.label_id for other in others)]
-            reason = f"It is labelled {was}, but looks just like {len(similar)} range(s) labelled {label}."
+            reason = f"It is labelled {was}, but looks just like other time that is labelled {label}."
             doubt = _suggestion("contradicted", places[number], len(own.values), reason, label)
             yield doubt | {"label_id": number, "similar": similar[-20:]}
 
