@@ -13,7 +13,7 @@ from tests.cluster.single import PostgresServer
 from tests.plant.test_keeping import *  # noqa: F403
 from tests.servers import connect
 from tests.service.conftest import rig_on  # noqa: F401
-from tests.service.test_damage import *  # noqa: F403
+from tests.service.test_damage import test_damage_is_reported_and_costs_only_its_own_rows  # noqa: F401
 from tests.service.test_fixtures import FOR_EVER, check_carries_on, old_rows, unpack
 from tests.service.test_recovery import (  # noqa: F401
     test_a_timeout_a_key_and_a_deletion_outlive_a_kill,
