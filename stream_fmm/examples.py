@@ -86,7 +86,7 @@ class Examples:
 
     def rows(self, rows: Flags) -> Examples:
         """The classes, streams and episodes keep their numbers."""
-        columns = (self.labels, self.streams, self.episodes, self.ends, self.forecast)
+        columns: tuple[Any, ...] = (self.labels, self.streams, self.episodes, self.ends, self.forecast)
         batch = Batch(self.batch.names, self.batch.values[rows])
         return Examples(batch, self.classes, self.counts, self.stream_names, *(own[rows] for own in columns))
 

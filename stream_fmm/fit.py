@@ -50,7 +50,9 @@ class Fit:
     _limits: dict[float, tuple[float, float]] = field(default_factory=dict, init=False)
 
     @classmethod
-    def derive(cls, examples: Examples, normal: Collection[Key], previous: Fit | None = None) -> Self:
+    def derive(
+        cls, examples: Examples, normal: Collection[Key], previous: Fit | None = None, described: bool = True
+    ) -> Self:
         """`normal` has the keys of the healthy classes. `previous` only lends the rules that still hold."""
         if not examples.classes:
             return cls()
@@ -62,7 +64,7 @@ class Fit:
                     sure | cls._fitted(examples.rows(sure), healthy)[0]._passes(examples)
                 )
             fit, moved = cls._fitted(examples, healthy)
-            return fit._described(moved, previous)
+            return fit._described(moved, previous) if described else fit
 
     @classmethod
     def _fitted(cls, examples: Examples, healthy: Flags) -> tuple[Self, Examples]:

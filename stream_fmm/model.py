@@ -58,6 +58,8 @@ class Model(Storable):
         """The windows that labels hold, of which `taught` has a sample."""
         self.names: dict[Key, Label] = {}
         """The spelling of each class that has a label or an episode."""
+        self.described = True
+        """Whether fits come with rules and rare-class alerts, which take most of their time and change no answer."""
         self.stale = False
         """Whether the fit may be behind. Asking for it then calls `refresh`, which a pipeline replaces."""
         self.refresh: Callable[[], None] | None = None
@@ -110,7 +112,7 @@ class Model(Storable):
         self.stale = False
         others = [*self.imported, *map(knowledge.usable, self.given.values())]
         shared = (self.setup.features, self.healthy, dict(self.names))
-        return Refit(*shared, others, self.taught, self._fit, self._fitted_on)
+        return Refit(*shared, others, self.taught, self._fit, self._fitted_on, self.described)
 
     def adopt(self, refitted: Refitted) -> None:
         self.taught, self._fit, self._fitted_on = refitted

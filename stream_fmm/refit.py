@@ -67,6 +67,7 @@ class Refit:
     taught: dict[str, Episode]
     previous: Fit
     fitted_on: str
+    described: bool
     history: History | None = None
     streams: Sequence[Labelled] = ()
 
@@ -87,7 +88,9 @@ class Refit:
         for done, (stream, spans, count, used) in enumerate(wanted):
             key, source = spans[0].key, f"{stream.id}.{stream.revision}"
             digest = f"{source} {_digest(spans, used, min(quota[key], used), stream.device)}"
-            if (episode := self.taught.get(digest)) is None:
+            if digest in self.taught:
+                episode = self.taught[digest]
+            else:
                 progress(0.9 * done / len(wanted))
                 episode = self._read(stream, spans, used, quota[key], known[source])
             taught[digest] = episode if episode.count == count else replace(episode, count=count)
@@ -95,11 +98,14 @@ class Refit:
         episodes = [*taught.values(), *others]
         spellings = {episode.key: self.names[episode.key] for episode in episodes}
         contents = [(e.stream, e.key, _digest_of(e)) for e in others]
-        fitted_on = _digest(list(taught), contents, spellings, sorted(self.healthy), self.features)
+        fitted_on = _digest(
+            list(taught), contents, spellings, sorted(self.healthy), self.features, self.described
+        )
         fit = self.previous
         if fitted_on != self.fitted_on:
             progress(0.9)
-            fit = Fit.derive(Examples.of(episodes, self.names, self.features), self.healthy, self.previous)
+            examples = Examples.of(episodes, self.names, self.features)
+            fit = Fit.derive(examples, self.healthy, self.previous, self.described)
         return Refitted(taught if self.history else self.taught, fit, fitted_on)
 
     def _read(

@@ -198,11 +198,11 @@ def _summarise(report: ScoreReport) -> None:
     if not any(own["count"] or own["flagged"] is not None for own in report["classes"] if not own["healthy"]):
         report["notes"].append("No fault tested yet.")
     elif false_alarms is not None and found is not None:
-        report["headline"] = f"{false_alarms:.1%} false alarms, {found:.1%} of faulty time found"
+        report["headline"] = headline = f"{false_alarms:.1%} false alarms, {found:.1%} of faulty time found"
         if named is None:
             report["notes"].append("No fault has come again since it was taught, so naming is not tested.")
         else:
-            report["headline"] += f", {named:.1%} named"
+            report["headline"] = f"{headline}, {named:.1%} named"
 
 
 def _share(part: float, whole: float) -> float | None:

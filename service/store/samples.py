@@ -27,7 +27,7 @@ _EARLIEST = -1e11
 
 class _Compressors(threading.local):
     def __init__(self) -> None:
-        self.own = zstd.ZstdCompressor(level=1)
+        self.own = zstd.ZstdCompressor(level=-1)  # no entropy coding, which gains little on noise
 
 
 _compressors = _Compressors()

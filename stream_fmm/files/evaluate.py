@@ -30,11 +30,13 @@ def evaluate(
     )
     lasts = {stream: span.last for stream, span in recording.streams.items()}
     player = Player(model.sensors, model.window, recording.episodes, lasts, _MOVE_WINDOWS * model.hop)
+    model.described = False  # only the last fit's rules are shown
     for move in player.moves(recording.parts()):
         step = perform(pipeline, move)
         recording.notes.leave_out_refused(step.ingested.reasons, step.ingested.messages)
         alarms |= {(move.stream, own["number"]): own for own in step.alarms if own["change"] != "noted"}
         progress("Evaluating", (done := done + move.size) / recording.counts.total())
+    model.described = model.stale = True
     streams, counts = pipeline.streams.values(), model.counts()
     rules, labels = sorted(model.rules(), key=lambda rule: -rule["support"]), sorted(model.classes, key=str)
     used = sum(count > 0 for stream in streams for count in stream.counts.values())

@@ -180,7 +180,9 @@ class Suggesting:
                 if len(run) >= self.needed:
                     start, end = ends.item(run[0]) - self.window, ends.item(run[-1])
                     if not labelled[touching(labelled, start, end)]:
-                        reason = "These windows lie between the taught classes, so their label would teach most."
+                        reason = (
+                            "These windows lie between the taught classes, so their label would teach most."
+                        )
                         yield _suggestion(
                             "undecided", Place(stream=device.name, start=start, end=end), len(run), reason
                         )
@@ -210,13 +212,13 @@ class Suggesting:
                     left &= ~held
                     places[own.id] = Place(stream=device.name, start=own.start, end=own.end)
                     witnesses.append(Witness(own.id, episode.key, values[held]))
-        doubts = {own.label_id: (own, others) for own, others in contradicted(witnesses)}
-        for number, (own, others) in doubts.items():
-            was, label = (self.names.get(key, key) for key in (own.key, others[0].key))
+        doubts = {doubted.label_id: (doubted, others) for doubted, others in contradicted(witnesses)}
+        for number, (doubted, others) in doubts.items():
+            was, label = (self.names.get(key, key) for key in (doubted.key, others[0].key))
             similar = [places[other] for other in dict.fromkeys(other.label_id for other in others)]
             reason = f"It is labelled {was}, but looks just like other time that is labelled {label}."
-            doubt = _suggestion("contradicted", places[number], len(own.values), reason, label)
-            yield doubt | {"label_id": number, "similar": similar[-20:]}
+            found = _suggestion("contradicted", places[number], len(doubted.values), reason, label)
+            yield found | {"label_id": number, "similar": similar[-20:]}
 
 
 def _suggestion(
