@@ -14,7 +14,7 @@ from benchmarks.report import data_folder, print_table
 from stream_fmm import FPRFMMClassifier
 from stream_fmm.inputs import Batch
 
-_ROWS, _PAPER_ROWS = 10_000, 2_500
+_ROWS, _PAPER_ROWS = 10_000, 1_000
 _BOUNDS: dict[str, dict[str, Any]] = {
     "no bound on a box's size": {"theta": 1e6},
     "boxes are points": {"theta": 0},

@@ -39,14 +39,14 @@ def sweep(measure: Measure, table: Table) -> tuple[list[float], float]:
 
 
 def _published(folder: Path) -> Iterator[list[object]]:
-    studies: list[tuple[str, str, Measure, float | None]] = [
+    studies: list[tuple[str, str, Measure, float]] = [
         (
             f"I: train on {share:.0%}, test on all",
             "iris",
             partial(split_accuracy, share=share, test_on_all=True),
             figure,
         )
-        for share, figure in ((0.3, 96.54), (0.4, 97.38), (0.5, 98.54), (0.6, None), (0.7, None))
+        for share, figure in ((0.3, 96.54), (0.4, 97.38), (0.5, 98.54))
     ]
     studies += [
         (f"IV: {folds}-fold", name, partial(folded_accuracy, folds=folds, shuffles=3), figure)
@@ -56,14 +56,11 @@ def _published(folder: Path) -> Iterator[list[object]]:
             ("soybean_small", 5, 97.4),
         )
     ]
-    studies += [
-        ("IV: train on 75%", name, partial(split_accuracy, share=0.75), figure)
-        for name, figure in (("wine", 99.62), ("iris", None), ("wisconsin", None), ("glass", None))
-    ]
+    studies += [("IV: train on 75%", "wine", partial(split_accuracy, share=0.75), 99.62)]
     for study, name, measure, figure in studies:
         swept, default = sweep(measure, load_table(folder, name))
         best = f"{max(swept):.1f} (Θ {THETAS[int(np.argmax(swept))]})"
-        yield [study, name, f"{figure:.2f}" if figure else "", best, f"{default:.1f}"]
+        yield [study, name, f"{figure:.2f}", best, f"{default:.1f}"]
 
 
 def _sizes(folder: Path) -> Iterator[list[object]]:
