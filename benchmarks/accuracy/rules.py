@@ -35,7 +35,7 @@ class Check:
             for own in rule["conditions"]:
                 met &= columns[own["feature"]] >= (-np.inf if own["low"] is None else own["low"])
                 met &= columns[own["feature"]] <= (np.inf if own["high"] is None else own["high"])
-            right = met & [answer == rule["label"] for answer in answers]
+            right = met & np.array([answer == rule["label"] for answer in answers], bool)
             covered |= right
             self.counts.update(met=met.sum(), right=right.sum(), conditions=len(rule["conditions"]))
         ids = {rule["id"] for rule in rules}
