@@ -75,15 +75,19 @@ class Fit:
         return cls(Namer.derive(examples, healthy), baselines), examples
 
     def _passes(self, examples: Examples) -> Flags:
-        """Which forecasts are not flagged."""
-        assert self.namer and self.baselines
+        """Which forecasts are not flagged, and lie too near the baseline to move it much."""
+        assert self.baselines
         passes = np.zeros(len(examples.labels), bool)
         for stream in np.unique(examples.streams[examples.forecast]):
             rows = examples.forecast & (examples.streams == stream)
             baseline = self.baselines.of(None if stream < 0 else examples.stream_names[stream])
-            named = cast(Named, self.judge(examples.batch.values[rows], FALSE_ALARMS, baseline).named)
-            passes[rows] = self.namer.healthy[named.labels] & (named.doubt <= 1)
+            judged = self.judge(examples.batch.values[rows], FALSE_ALARMS, baseline)
+            passes[rows] = self._healthy(judged) & (cast(Measured, judged.measured).peaks <= forecast.REACH)
         return passes
+
+    def _healthy(self, judged: Judged) -> Flags:
+        assert self.namer and judged.named
+        return self.namer.healthy[judged.named.labels] & (judged.named.doubt <= 1)
 
     def _described(self, moved: Examples, previous: Fit | None = None) -> Self:
         """With the reasons, which change no answer."""
@@ -110,7 +114,7 @@ class Fit:
     ) -> Baseline | None:
         """A stream's own, or else its provisional one if the fleet's passed its windows, or else the fleet's."""
         if self.baselines is None:
-            return provisional and provisional.baseline(batch.names)
+            return provisional.baseline(batch.names) if provisional else None
         baseline = self.baselines.of(stream)
         if baseline.source == "own" or provisional is None or provisional.seen < WINDOWS:
             return baseline
@@ -118,8 +122,7 @@ class Fit:
         if token is not self._token:
             assert self.namer
             if adopted := provisional.baseline(self.namer.features):
-                named = cast(Named, self.judge(provisional.windows(), FALSE_ALARMS, baseline).named)
-                passed = self.namer.healthy[named.labels] & (named.doubt <= 1)
+                passed = self._healthy(self.judge(provisional.windows(), FALSE_ALARMS, baseline))
                 adopted = self.baselines.adopt(adopted) if passed.mean() > 0.5 else None
             provisional.adopted = self._token, adopted
         return adopted or baseline
@@ -134,7 +137,11 @@ class Fit:
             if self.baselines:
                 values = baseline.move(values, measured.regimes)
         own = baseline is not None and baseline.source != "fleet"
-        named = self.namer and self.namer.name(values, margin, anomalies if self.baselines else None, own)
+        named = (
+            self.namer.name(values, margin, anomalies if self.baselines else None, own)
+            if self.namer
+            else None
+        )
         return Judged(values, measured, anomalies, named)
 
     def _shared(self, false_alarms: float) -> tuple[float, float]:

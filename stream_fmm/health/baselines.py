@@ -23,7 +23,7 @@ type Source = Literal["own", "fleet", "provisional"]
 _FOLDS = 2
 _HELD_OUT_FROM = 4
 _HELD_OUT_ROWS = 4096
-_ALLOWANCE = 1.1
+_ALLOWANCE = 1.12
 """Later running strays further than any stretch of the labelled running did."""
 _PRIOR_LIMIT, _PRIOR_ROWS = 3.0, 4
 _GROSS = 30.0

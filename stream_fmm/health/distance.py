@@ -18,7 +18,7 @@ BLANK = 100.0
 """The distance of a window that has no feature in common with any regime."""
 _PRIOR_ROWS = 4
 """The fleet's median spread weighs as much as this many of a regime's own windows."""
-_WANDER = 300.0
+_WANDER = 100.0
 """Widens a feature that moves slowly against the length of its run, which has shown little of its range."""
 _EXTREME = 0.1
 """The share of the largest squared departure that is added to the variance, for features with rare spikes."""

@@ -8,6 +8,8 @@ from stream_fmm.health.baselines import scale_of
 from stream_fmm.health.regimes import regimes_of
 from stream_fmm.sampling import FIRST_ROWS
 
+REACH = 6.0
+"""A later window is taught only if no feature lies more spreads than this from the trusted ones."""
 _OPENING_ROWS = 8
 
 

@@ -3,7 +3,7 @@
 import sys
 import zlib
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Self
 
@@ -35,7 +35,7 @@ class Provisional:
     """What the fit with this token made of it."""
     _signature: int = 0
     _names: tuple[Hashable, ...] = ()
-    _origin: Floats | None = None
+    _origin: Floats = field(default_factory=lambda: np.empty(0))
     _parts: tuple[Singles, ...] = ()
     _baseline: Baseline | None = None
 
