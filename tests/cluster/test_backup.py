@@ -24,12 +24,12 @@ def test_a_backup_is_restored_to_a_store_that_takes_writes(postgres, tmp_path):
     first, second = postgres.new_database(), postgres.new_database()
     prepare_store(SecretStr(first))
     with closing(PostgresDatabase(SecretStr(first), 0, 1)) as database:
-        database.write([(HISTORY.upsert(1), (1, 1, b"{}"))])
+        database.write([(HISTORY.upsert(1), (1, 1, b"{}", 0))])
         assert backup(tmp_path, first).returncode == 0
     subprocess.run(["pg_restore", "--no-owner", "--dbname", second, tmp_path / "store.dump"], check=True)
     prepare_store(SecretStr(second))
     with closing(PostgresDatabase(SecretStr(second), 0, 1)) as database:
-        database.write([(HISTORY.upsert(1), (1, 2, b"{}"))])
+        database.write([(HISTORY.upsert(1), (1, 2, b"{}", 0))])
     assert query(second, "SELECT id FROM history ORDER BY id") == [(1,), (2,)]
 
 
