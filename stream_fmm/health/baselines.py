@@ -15,7 +15,7 @@ from stream_fmm.features import Feature
 from stream_fmm.health.budget import HeldOut
 from stream_fmm.health.distance import BLANK, Gauge, Measured
 from stream_fmm.health.regimes import Regime, find_regimes
-from stream_fmm.health.scale import Scale, known, mean, median
+from stream_fmm.health.scale import Scale, known, mean, median, sound
 from stream_fmm.inputs import Batch
 
 type Source = Literal["own", "fleet", "provisional"]
@@ -205,7 +205,7 @@ def scale_of(examples: Examples, usual: Flags) -> Scale:
     """For features that usually read as in these examples."""
     values = examples.batch.values
     episodes = np.split(np.flatnonzero(usual), np.flatnonzero(np.diff(examples.episodes[usual])) + 1)
-    means = np.array([mean(values[rows]) for rows in episodes[:: len(episodes) // 64 + 1]])
+    means = np.array([mean(sound(values[rows])) for rows in episodes[:: len(episodes) // 64 + 1]])
     return Scale.of(cast(Sequence[Feature], examples.batch.names), median(means))
 
 

@@ -102,7 +102,7 @@ def moments(rows: Floats, may_wander: bool) -> tuple[Floats, Floats, Ints]:
     squares, counts = np.square(known(offsets)), np.maximum((offsets == offsets).sum(axis=0) - 1, 0)
     variance = squares.sum(axis=0) / np.maximum(counts, 1)
     steps = np.square(known(offsets[1:] - offsets[:-1])).sum(axis=0)
-    slowness = np.minimum(variance / (steps + 1e-300), 1)
+    slowness = variance / (np.maximum(steps, variance) + 1e-300)
     return centre, variance * (1 + _WANDER * slowness * may_wander) + _EXTREME * squares.max(axis=0), counts
 
 
