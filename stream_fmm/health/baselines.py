@@ -195,7 +195,8 @@ class Baselines:
             Scale(gauge.floors, expect(state["steps"], np.float64, width), gauge.context),
             gauge,
             HeldOut.from_state(state["held_out"]),
-            *(expect(state[name], np.float64, *gauge.centres.shape) for name in ("shifts", "targets")),
+            expect(state["shifts"], np.float64, *gauge.centres.shape),
+            expect(state["targets"], np.float64, *gauge.centres.shape),
             devices,
             state["fleet"],
         )

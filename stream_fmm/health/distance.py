@@ -169,7 +169,7 @@ def _measure(
             along = np.float32(0)
             for j in range(width):
                 along += axes[axis, j] * departures[row, j]
-            squares -= along * along
+            squares -= float(along * along)
         regimes[row], distances[row] = (
             nearest,
             np.sqrt(max(squares, 0.0) / rest / compared) if compared else BLANK,

@@ -120,7 +120,9 @@ class Namer:
         lead = np.where(abnormal, margins, np.where(excused, -lead, lead))
         if (unsure := abnormal & (lead <= 0) & (misfit <= 1)).any():
             rows = moved[unsure]
-            healthy = np.min([self._misfit(rows, label) for label in np.flatnonzero(self.healthy)], axis=0)
+            healthy = np.min(
+                [self._misfit(rows, int(label)) for label in np.flatnonzero(self.healthy)], axis=0
+            )
             lead[unsure] = np.where(healthy > 1, np.log(np.maximum(healthy, 1)), lead[unsure])
         return lead, np.where(lead > 0, misfit, anomalies)
 

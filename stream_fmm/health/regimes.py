@@ -101,10 +101,8 @@ def find_regimes(examples: Examples, healthy: Flags, scale: Scale) -> Iterator[R
 
 def _passing(run: Floats) -> bool:
     """Whether a run of windows is brief, or on its way from one reading to another."""
-    return (
-        len(run) < _SUSTAINED
-        or np.count_nonzero(np.abs(np.sign(known(np.diff(run, axis=0))).mean(axis=0)) > 0.7) > 2
-    )
+    directions = np.sign(known(np.diff(run, axis=0))).sum(axis=0)
+    return len(run) < _SUSTAINED or int(np.count_nonzero(np.abs(directions) > 0.7 * (len(run) - 1))) > 2
 
 
 def _last_step(scaled: Floats, episodes: Ints) -> int:
