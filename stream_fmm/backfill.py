@@ -11,9 +11,9 @@ import numpy as np
 
 from stream_fmm.align import HALF_TICK, STANDING_HOPS, TimeScaleAligner
 from stream_fmm.arrays import Flags, Floats
-from stream_fmm.examples import stack
 from stream_fmm.history import Answered, History, Series, ticks, tidy
 from stream_fmm.sensors import Inlet, Setup
+from stream_fmm.teaching.examples import stack
 
 CONTEXT_WINDOWS = 9
 """A window's features depend on the samples of at most so many window lengths before its own."""

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from stream_fmm.classes import fold
+from stream_fmm.teaching.classes import fold
 
 
 def _words(text: str) -> tuple[str, ...]:

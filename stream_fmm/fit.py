@@ -9,8 +9,6 @@ import numpy as np
 
 from stream_fmm.archive import State
 from stream_fmm.arrays import Flags, Floats
-from stream_fmm.classes import Key, class_key
-from stream_fmm.examples import Examples, stack
 from stream_fmm.features.feature import Feature, name_from_state, name_state
 from stream_fmm.fmm.scorer import BoxScorer
 from stream_fmm.health import FALSE_ALARMS, Provisional, forecast, report
@@ -24,6 +22,8 @@ from stream_fmm.learning.fitting import one_thread
 from stream_fmm.reasons import Reasons
 from stream_fmm.results import Explanation, Prediction, Rule
 from stream_fmm.rules import RuleSet, Units, nothing_learned
+from stream_fmm.teaching.classes import Key, class_key
+from stream_fmm.teaching.examples import Examples, stack
 
 _MARGIN_SHARE, _ANOMALY_SHARE = 0.9, 0.3
 """The most of the budget that the margin may spend, and the least that the anomaly gets. Their flags overlap."""

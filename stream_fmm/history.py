@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from stream_fmm.arrays import Flags, Floats
 from stream_fmm.inputs import Batch
-from stream_fmm.labels import Span
 from stream_fmm.replies import WindowPrediction
 from stream_fmm.sensors import Setup
+from stream_fmm.teaching.labels import Span
 
 type Sent = Mapping[str, tuple[Any, Any]]
 """Each sensor's times, or its first time alone, and its values, as a device sent them."""

@@ -7,26 +7,26 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from stream_fmm import knowledge
 from stream_fmm.align import TimeScaleAligner
 from stream_fmm.archive import State, require
-from stream_fmm.classes import NORMAL, Key, class_key, class_keys
 from stream_fmm.errors import InputError, LimitError
-from stream_fmm.examples import Episode, Examples, episodes_from_state, episodes_state, stack
 from stream_fmm.fit import Fit
 from stream_fmm.fmm.classifier import FPRFMMClassifier
 from stream_fmm.health import FALSE_ALARMS
 from stream_fmm.inputs import MAX_CLASSES, Batch, Label, Rows
 from stream_fmm.learning.columns import as_batch
 from stream_fmm.learning.parsing import parse_id, parse_label
-from stream_fmm.refit import Refit, Refitted
 from stream_fmm.results import ImbalanceReport, Prediction, Rule
 from stream_fmm.rfm.detector import RECENT_ROWS, ImbalanceDetector
 from stream_fmm.rfm.report import imbalance_report
 from stream_fmm.rows import RowLearner
-from stream_fmm.sampling import checkpoint
 from stream_fmm.sensors import Sensor, Setup
 from stream_fmm.storable import Storable
+from stream_fmm.teaching import knowledge
+from stream_fmm.teaching.classes import NORMAL, Key, class_key, class_keys
+from stream_fmm.teaching.examples import Episode, Examples, episodes_from_state, episodes_state, stack
+from stream_fmm.teaching.refit import Refit, Refitted
+from stream_fmm.teaching.sampling import checkpoint
 
 
 class Model(Storable):

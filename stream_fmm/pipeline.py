@@ -15,22 +15,22 @@ from stream_fmm.archive import State
 from stream_fmm.arrays import Floats
 from stream_fmm.backfill import Backfill
 from stream_fmm.errors import NotFoundError
-from stream_fmm.examples import stack
 from stream_fmm.history import Answered, History, MemoryHistory, Sent
 from stream_fmm.inputs import Features, Label
-from stream_fmm.labels import Range
-from stream_fmm.logbook import Logbook, Relabelled
 from stream_fmm.model import Model
-from stream_fmm.refit import Labelled, Refit, Refitted
 from stream_fmm.replies import WindowPrediction
 from stream_fmm.results import ImbalanceReport, Prediction
-from stream_fmm.sampling import checkpoint
 from stream_fmm.scores import ScoreReport, Scores
 from stream_fmm.scoring import Scorekeeper, Scoring
 from stream_fmm.streams import Stream
 from stream_fmm.suggestions.job import Device, Suggesting
 from stream_fmm.suggestions.results import Suggestion
 from stream_fmm.suggestions.stretches import Scan
+from stream_fmm.teaching.examples import stack
+from stream_fmm.teaching.labels import Range
+from stream_fmm.teaching.logbook import Logbook, Relabelled
+from stream_fmm.teaching.refit import Labelled, Refit, Refitted
+from stream_fmm.teaching.sampling import checkpoint
 
 type Recall = Callable[[Windows], list[WindowPrediction]]
 """Gives the answers that windows once got, for a server that repeats its journal."""

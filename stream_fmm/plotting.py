@@ -11,8 +11,8 @@ from plotly.subplots import make_subplots
 
 from stream_fmm import frames
 from stream_fmm.arrays import Floats
-from stream_fmm.classes import NORMAL, class_key, class_keys
 from stream_fmm.errors import InputError
+from stream_fmm.teaching.classes import NORMAL, class_key, class_keys
 
 _MOST_SENSORS, _BUCKETS = 12, 2_000
 _FAULT_COLOURS = ("#d55e00", "#cc79a7", "#0072b2", "#882255", "#56b4e9", "#332288", "#aa4499", "#661100")

@@ -9,7 +9,6 @@ import numpy as np
 
 from stream_fmm.archive import State, require
 from stream_fmm.arrays import Flags, Floats, Ints
-from stream_fmm.examples import Examples
 from stream_fmm.features import Feature
 from stream_fmm.health.baselines import Baseline, Baselines
 from stream_fmm.health.naming import Named, Namer, folds
@@ -18,6 +17,7 @@ from stream_fmm.results import Explanation, Prediction, RareAlert, Rule
 from stream_fmm.rfm.report import minorities
 from stream_fmm.rfm.second_opinion import SecondOpinion
 from stream_fmm.rules import RuleReader, RuleSet, Units, induce, sample
+from stream_fmm.teaching.examples import Examples
 
 type Judge = Callable[[Floats, Baseline | None], Named]
 """The fit's answers to a device's own readings."""

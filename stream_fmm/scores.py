@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from statistics import fmean, median
 from typing import Any, NamedTuple, Self, TypedDict
 
-from stream_fmm.classes import Key, class_key
 from stream_fmm.inputs import Label
+from stream_fmm.teaching.classes import Key, class_key
 
 _DAY = 86_400
 

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, NamedTuple, Self
 
-from stream_fmm.classes import Key, class_key
 from stream_fmm.history import History, within
 from stream_fmm.inputs import Label
-from stream_fmm.labels import Span
-from stream_fmm.refit import Labelled
 from stream_fmm.replies import WindowPrediction
 from stream_fmm.results import ImbalanceReport
 from stream_fmm.rfm import report
 from stream_fmm.scores import Outcome, ScoreReport, Scores
+from stream_fmm.teaching.classes import Key, class_key
+from stream_fmm.teaching.labels import Span
+from stream_fmm.teaching.refit import Labelled
 
 
 class Rename(NamedTuple):

@@ -14,12 +14,12 @@ from stream_fmm.alarms import Watch
 from stream_fmm.align import TimeScaleAligner
 from stream_fmm.archive import State
 from stream_fmm.arrays import Floats
-from stream_fmm.classes import Key
 from stream_fmm.health import Provisional
-from stream_fmm.labels import Range, Span, continues, touching
-from stream_fmm.refit import Labelled
 from stream_fmm.replies import WindowPrediction
 from stream_fmm.sensors import Setup
+from stream_fmm.teaching.classes import Key
+from stream_fmm.teaching.labels import Range, Span, continues, touching
+from stream_fmm.teaching.refit import Labelled
 
 _PLAIN_FIELDS = ("id", "name", "deletions", "revision", "windows", "first_start", "last_end", "reached")
 

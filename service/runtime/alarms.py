@@ -11,10 +11,10 @@ from service.store.schema import Counters
 from service.store.tables import Reader
 from stream_fmm.alarms import Alarm, AlarmEvent, describe
 from stream_fmm.alarms.records import UNTOUCHED, AlarmChange
-from stream_fmm.classes import class_key
 from stream_fmm.inputs import Label
-from stream_fmm.labels import Range
 from stream_fmm.streams import Stream
+from stream_fmm.teaching.classes import class_key
+from stream_fmm.teaching.labels import Range
 
 _EVENTS_BETWEEN_TRIMS = 64
 

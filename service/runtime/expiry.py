@@ -17,8 +17,8 @@ from service.store.commits import Channel
 from service.store.retention import KINDS, SAMPLE_KIND, STEP_BYTES, STEP_ROWS, WINDOW_KIND, Oldest
 from service.store.schema import MODELS, REPLIES, TABLES
 from stream_fmm.backfill import CONTEXT_WINDOWS
-from stream_fmm.labels import Range, untils
 from stream_fmm.pipeline import Pipeline
+from stream_fmm.teaching.labels import Range, untils
 
 _log = logging.getLogger(__name__)
 

@@ -15,8 +15,8 @@ from service.runtime.turn import InTurn, Resources, Turn
 from service.store.schema import FITS
 from stream_fmm import archive
 from stream_fmm.pipeline import Pipeline
-from stream_fmm.refit import Progress, Refit, Refitted
 from stream_fmm.results import Rule
+from stream_fmm.teaching.refit import Progress, Refit, Refitted
 
 _log = logging.getLogger(__name__)
 

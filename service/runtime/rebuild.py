@@ -21,12 +21,12 @@ from stream_fmm.align import Windows
 from stream_fmm.arrays import Floats
 from stream_fmm.backfill import held_before
 from stream_fmm.history import Answered, Series, tidy, within
-from stream_fmm.labels import TOLERANCE
 from stream_fmm.model import Model
 from stream_fmm.pipeline import Pipeline
 from stream_fmm.replies import WindowPrediction
 from stream_fmm.sensors import Setup
 from stream_fmm.streams import Stream
+from stream_fmm.teaching.labels import TOLERANCE
 
 _ROUNDS = 3
 _VALUES_PER_STEP = 100_000

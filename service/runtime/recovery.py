@@ -23,11 +23,11 @@ from stream_fmm.align import Windows
 from stream_fmm.fit import Fit
 from stream_fmm.inputs import Label
 from stream_fmm.pipeline import Pipeline
-from stream_fmm.refit import Refitted
 from stream_fmm.replies import WindowPrediction
 from stream_fmm.scores import Scores
 from stream_fmm.sensors import Setup
 from stream_fmm.streams import Stream
+from stream_fmm.teaching.refit import Refitted
 
 
 def load_all(database: Database, settings: Settings, owns: Callable[[str], bool]) -> list[ModelState]:

@@ -11,7 +11,7 @@ from service.store.changes import Change
 from service.store.tables import BYTES, INTEGER, REAL, Reader, table
 from stream_fmm.alarms import SEVERITY, Alarm, Severity, format1
 from stream_fmm.alarms.records import UNTOUCHED
-from stream_fmm.classes import Key, class_key
+from stream_fmm.teaching.classes import Key, class_key
 
 # `number` is the one that the stream's watch gave it. `until` is infinite while it is active.
 ALARMS = table(

@@ -5,7 +5,7 @@ import json
 from service.store.changes import Change
 from service.store.schema import LABELS
 from service.store.tables import Reader
-from stream_fmm.labels import Range
+from stream_fmm.teaching.labels import Range
 
 _GAP = b"null"
 

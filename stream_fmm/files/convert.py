@@ -10,7 +10,6 @@ import polars as pl
 
 from stream_fmm import column_names as names
 from stream_fmm.arrays import Ints
-from stream_fmm.classes import fold
 from stream_fmm.files.cells.numbers import read_cells
 from stream_fmm.files.cells.times import joined
 from stream_fmm.files.cells.words import number_rows
@@ -19,6 +18,7 @@ from stream_fmm.files.notes import LeftOut, Notes, shorten
 from stream_fmm.files.options import FileError, Options
 from stream_fmm.files.readings import NOT_NUMBERS, Readings
 from stream_fmm.files.tables.base import TOO_LONG, Table
+from stream_fmm.teaching.classes import fold
 
 MAX_CHANNELS = 1_000_000
 _LATEST_TIME = 1e12

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from stream_fmm.alarms import AlarmEvent, describe
-from stream_fmm.classes import class_key
 from stream_fmm.files.recording import Progress, Recording
 from stream_fmm.history import MemoryHistory
 from stream_fmm.model import Model
 from stream_fmm.pipeline import Pipeline
 from stream_fmm.playing import Player, perform
 from stream_fmm.sensors import Sensor
+from stream_fmm.teaching.classes import class_key
 
 _MOVE_WINDOWS, _RULES_A_CLASS = 5_000, 2
 

@@ -13,7 +13,6 @@ import polars as pl
 
 from stream_fmm import column_names as names
 from stream_fmm.arrays import Floats
-from stream_fmm.classes import fold
 from stream_fmm.files.cells.times import show_time
 from stream_fmm.files.clocks import Clocks
 from stream_fmm.files.convert import Converter
@@ -28,6 +27,7 @@ from stream_fmm.files.tables import Table, open_table
 from stream_fmm.files.timing import stacked
 from stream_fmm.frames import Range, runs
 from stream_fmm.history import Series
+from stream_fmm.teaching.classes import fold
 
 Progress = Callable[[str, float], None]
 """Told the name of the stage in hand, and the share of it that is done."""

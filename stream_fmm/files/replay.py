@@ -4,7 +4,6 @@ import math
 import time
 from dataclasses import asdict, dataclass
 
-from stream_fmm.classes import class_key
 from stream_fmm.client import Client, ClientError
 from stream_fmm.column_names import find
 from stream_fmm.files.notes import listing
@@ -13,6 +12,7 @@ from stream_fmm.files.recording import Progress, Recording
 from stream_fmm.frames import Range
 from stream_fmm.inputs import Label
 from stream_fmm.playing import Move, Player
+from stream_fmm.teaching.classes import class_key
 
 MEMORY_BYTES = 96 << 20
 _STEP_SAMPLES, _STEP_WINDOWS = 50_000, 2_000

@@ -9,11 +9,11 @@ from typing import cast
 import numpy as np
 
 from stream_fmm.arrays import Floats
-from stream_fmm.classes import fold
 from stream_fmm.files.notes import Notes, listing
 from stream_fmm.files.options import FileError, Options, require
 from stream_fmm.history import Series
 from stream_fmm.sensors import KIND_REASONS, Kind, Sensor, agreed, infer_sensors
+from stream_fmm.teaching.classes import fold
 
 _ROUND_SECONDS = [digit * 10.0**power for power in range(-6, 1) for digit in (1, 2, 5)]
 _ROUND_SECONDS += [10, 20, 30, 60, 120, 300, 600, 900, 1800, *(3600 * hours for hours in (1, 2, 6, 12, 24))]

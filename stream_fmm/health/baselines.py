@@ -10,13 +10,13 @@ import numpy as np
 
 from stream_fmm.archive import State, expect, require
 from stream_fmm.arrays import Flags, Floats, Ints
-from stream_fmm.examples import Examples
 from stream_fmm.features import Feature
 from stream_fmm.health.budget import HeldOut
 from stream_fmm.health.distance import BLANK, Gauge, Measured
 from stream_fmm.health.regimes import Regime, find_regimes
 from stream_fmm.health.scale import Scale, known, mean, median, sound
 from stream_fmm.inputs import Batch
+from stream_fmm.teaching.examples import Examples
 
 type Source = Literal["own", "fleet", "provisional"]
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from stream_fmm.arrays import Flags
-from stream_fmm.examples import Examples
 from stream_fmm.health.baselines import scale_of
 from stream_fmm.health.regimes import regimes_of
-from stream_fmm.sampling import FIRST_ROWS
+from stream_fmm.teaching.examples import Examples
+from stream_fmm.teaching.sampling import FIRST_ROWS
 
 REACH = 6.0
 """A later window is taught only if no feature lies more spreads than this from the trusted ones."""

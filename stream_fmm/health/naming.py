@@ -8,7 +8,6 @@ import numpy as np
 
 from stream_fmm.archive import State, expect, require
 from stream_fmm.arrays import Flags, Floats, Ints
-from stream_fmm.examples import Examples
 from stream_fmm.features import Feature
 from stream_fmm.fmm.scorer import BoxScorer
 from stream_fmm.health.baselines import scale_of
@@ -16,7 +15,8 @@ from stream_fmm.health.budget import HeldOut
 from stream_fmm.health.scale import Scale, known, mean
 from stream_fmm.health.sensors import by_sensor
 from stream_fmm.inputs import Batch
-from stream_fmm.sampling import evenly
+from stream_fmm.teaching.examples import Examples
+from stream_fmm.teaching.sampling import evenly
 
 _ROWS, _CLASS_ROWS, _FEWEST_ROWS = 2000, 500, 16
 _HELD_OUT_ROWS = 4096

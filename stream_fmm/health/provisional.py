@@ -11,12 +11,12 @@ import numpy as np
 
 from stream_fmm.archive import State, expect, require
 from stream_fmm.arrays import Floats, Ints, Singles
-from stream_fmm.examples import Examples
 from stream_fmm.health.baselines import Baseline, Baselines
 from stream_fmm.health.scale import known, sound
 from stream_fmm.inputs import Batch
 from stream_fmm.learning.fitting import one_thread
-from stream_fmm.sampling import evenly
+from stream_fmm.teaching.examples import Examples
+from stream_fmm.teaching.sampling import evenly
 
 WINDOWS = 256
 _VALUES, _FEWEST_ROWS = 8192, 64

@@ -7,11 +7,11 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from stream_fmm.arrays import Flags, Floats, Ints, Singles
-from stream_fmm.examples import Episode, Examples
 from stream_fmm.features import Feature
 from stream_fmm.health.distance import moments
 from stream_fmm.health.scale import Scale, known, mean, median, sound
-from stream_fmm.sampling import evenly
+from stream_fmm.teaching.examples import Episode, Examples
+from stream_fmm.teaching.sampling import evenly
 
 MOST_REGIMES = 12
 _APART = 6.0

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
 from stream_fmm.arrays import Floats
-from stream_fmm.classes import Key
+from stream_fmm.teaching.classes import Key
 
 _MOST = 1000
 

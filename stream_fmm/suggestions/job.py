@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_fmm.classes import Key, class_key
-from stream_fmm.examples import stack
 from stream_fmm.health import Provisional
 from stream_fmm.history import History
 from stream_fmm.inputs import Label
-from stream_fmm.labels import Range, Span, spans_of, touching
 from stream_fmm.model import Model
 from stream_fmm.streams import Stream
 from stream_fmm.suggestions.contradictions import Witness, contradicted
 from stream_fmm.suggestions.results import Place, Suggestion, SuggestionKind
 from stream_fmm.suggestions.stretches import Scan, Stretch, runs
+from stream_fmm.teaching.classes import Key, class_key
+from stream_fmm.teaching.examples import stack
+from stream_fmm.teaching.labels import Range, Span, spans_of, touching
 
 _LOOK_BACK, _SHORTEST_LOOK_BACK = 200_000, 500
 """The windows that a first scan reads, of all streams together and of each."""

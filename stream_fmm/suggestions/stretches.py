@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stream_fmm.arrays import Floats
-from stream_fmm.examples import stack
 from stream_fmm.history import Answered
 from stream_fmm.inputs import Batch
-from stream_fmm.sampling import evenly
+from stream_fmm.teaching.examples import stack
+from stream_fmm.teaching.sampling import evenly
 
 _SAMPLE, _RECENT, _MOST = 16, 64, 200
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from stream_fmm import archive
-from stream_fmm.examples import Episode, Examples
 from stream_fmm.features import Feature
 from stream_fmm.fit import Fit
 from stream_fmm.health.budget import HeldOut
 from stream_fmm.health.distance import Gauge
 from stream_fmm.health.scale import Scale
 from stream_fmm.inputs import Batch
+from stream_fmm.teaching.examples import Episode, Examples
 
 FEATURES = tuple(
     Feature.of(s, statistic) for s in "xy" for statistic in ("mean", "trend", "deviation", "sway")

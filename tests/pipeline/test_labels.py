@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from stream_fmm import InputError, LimitError, Model, NotFoundError, Pipeline, archive
-from stream_fmm.labels import Range, spans_of
 from stream_fmm.streams import Stream
+from stream_fmm.teaching.labels import Range, spans_of
 from tests.pipeline.plant import labels, pumps, send, teach
 
 

@@ -11,11 +11,11 @@ from service.runtime.replies import to_json
 from service.runtime.turn import Later, Turn, handles
 from stream_fmm.alarms import Watch
 from stream_fmm.alarms.condition import FLAGGED
-from stream_fmm.examples import stack
 from stream_fmm.health import Provisional
 from stream_fmm.history import Answered, within
-from stream_fmm.labels import Span
 from stream_fmm.pipeline import Pipeline
+from stream_fmm.teaching.examples import stack
+from stream_fmm.teaching.labels import Span
 
 _MOST_STREAMS, _MOST_WINDOWS = 50, 20_000
 

@@ -9,9 +9,9 @@ from service.messages.views import ClassCount, FleetPage, FleetRow, ListFleet
 from service.runtime.replies import to_json
 from service.runtime.turn import Turn, handles
 from stream_fmm.alarms import StreamStatus, Watch, describe
-from stream_fmm.classes import class_key
 from stream_fmm.inputs import Label
 from stream_fmm.streams import Stream
+from stream_fmm.teaching.classes import class_key
 
 _INLINE_STREAMS = 500
 _WORST_FIRST: tuple[StreamStatus, ...] = ("fault", "unknown", "offline", "learning", "normal")

@@ -13,11 +13,11 @@ from service.runtime.state import STREAM_PART, ModelState
 from service.runtime.turn import Later, Then, Turn, handles
 from service.store import labels
 from service.store.retention import WINDOW_KIND
-from stream_fmm.classes import class_key
 from stream_fmm.inputs import Label
-from stream_fmm.labels import Range, untils
-from stream_fmm.logbook import Logbook, Relabelled
 from stream_fmm.replies import LabelPage, LabelRecord
+from stream_fmm.teaching.classes import class_key
+from stream_fmm.teaching.labels import Range, untils
+from stream_fmm.teaching.logbook import Logbook, Relabelled
 
 _BEYOND_RETENTION = (
     "part of the range is past retention: its windows are no longer stored, except those that a label held"

@@ -15,8 +15,8 @@ from service.runtime.history import StoredHistory
 from service.runtime.replies import json_list, to_json
 from service.runtime.turn import Later, Turn, handles
 from stream_fmm.history import Series, tidy
-from stream_fmm.labels import TOLERANCE
 from stream_fmm.replies import WindowExplanation, WindowPrediction
+from stream_fmm.teaching.labels import TOLERANCE
 
 _PIECE = 2_000
 _TODAYS_RULES = (

@@ -18,10 +18,10 @@ from service.store.database import Database
 from service.store.format1 import Chunk, OldModel
 from service.store.retention import SAMPLE_KIND, WINDOW_KIND
 from service.store.schema import EXPIRED, HISTORY, REPLIES, Counters
-from stream_fmm.classes import class_key
-from stream_fmm.labels import Range
 from stream_fmm.scores import Outcome
 from stream_fmm.streams import Stream
+from stream_fmm.teaching.classes import class_key
+from stream_fmm.teaching.labels import Range
 
 _ROWS_PER_COMMIT = 512
 

@@ -10,12 +10,12 @@ from service.runtime.timers import Timers
 from service.store.format1 import LEARNER_JOURNAL, STREAM_JOURNAL, OldModel
 from stream_fmm import archive
 from stream_fmm.alarms import Watch
-from stream_fmm.classes import Key, class_key
 from stream_fmm.inputs import Batch, Label
-from stream_fmm.labels import Range
 from stream_fmm.model import Model
 from stream_fmm.sensors import Setup
 from stream_fmm.streams import Stream
+from stream_fmm.teaching.classes import Key, class_key
+from stream_fmm.teaching.labels import Range
 
 
 class Learner:

@@ -11,11 +11,11 @@ import numpy as np
 import polars as pl
 
 from stream_fmm import column_names as names
-from stream_fmm.classes import fold
 from stream_fmm.files.cells import dates
 from stream_fmm.files.cells.numbers import decimal_mark, to_numbers
 from stream_fmm.files.notes import shorten
 from stream_fmm.files.options import FileError, Options
+from stream_fmm.teaching.classes import fold
 
 # Each unit's spellings, its own first, and how many of it make a second.
 _UNITS = {

@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_fmm.classes import Key
-from stream_fmm.examples import Episode, Examples, stack
 from stream_fmm.fit import Fit
 from stream_fmm.health.regimes import with_rare_regimes
 from stream_fmm.history import History, within
 from stream_fmm.inputs import Batch, Label
-from stream_fmm.labels import Span, episodes_of
-from stream_fmm.sampling import checkpoint, evenly, quotas
-from stream_fmm.window_ids import window_ids
+from stream_fmm.teaching.classes import Key
+from stream_fmm.teaching.examples import Episode, Examples, stack
+from stream_fmm.teaching.labels import Span, episodes_of
+from stream_fmm.teaching.sampling import checkpoint, evenly, quotas
+from stream_fmm.teaching.window_ids import window_ids
 
 _SEARCHED_VALUES = 2**21
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from stream_fmm.classes import Key, class_key
 from stream_fmm.errors import InputError
 from stream_fmm.inputs import Label
+from stream_fmm.teaching.classes import Key, class_key
 
 TOLERANCE = 5e-7
 """Times closer than this many seconds are the same: an epoch time in a float is no more exact."""

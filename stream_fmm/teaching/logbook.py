@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_fmm import knowledge
 from stream_fmm.arrays import Flags, Floats
-from stream_fmm.classes import Key, class_key
 from stream_fmm.errors import InputError, NotFoundError
-from stream_fmm.examples import Episode, stack
 from stream_fmm.history import History, within
 from stream_fmm.inputs import Batch, Label
-from stream_fmm.labels import Range, Span, overlay, spans_of, untils
 from stream_fmm.model import Model
 from stream_fmm.scoring import Scorekeeper
 from stream_fmm.streams import Stream, windows_in
-from stream_fmm.window_ids import window_ids
+from stream_fmm.teaching import knowledge
+from stream_fmm.teaching.classes import Key, class_key
+from stream_fmm.teaching.examples import Episode, stack
+from stream_fmm.teaching.labels import Range, Span, overlay, spans_of, untils
+from stream_fmm.teaching.window_ids import window_ids
 
 
 class Relabelled(NamedTuple):

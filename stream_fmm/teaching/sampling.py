@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from stream_fmm.arrays import Ints
-from stream_fmm.classes import Key
+from stream_fmm.teaching.classes import Key
 
 MOST_ROWS = 2048
 """Of one episode."""

@@ -8,9 +8,9 @@ import numpy as np
 
 from stream_fmm.archive import State, expect, require
 from stream_fmm.arrays import Flags, Floats, Ints
-from stream_fmm.classes import Key
 from stream_fmm.features.feature import name_from_state, name_state
 from stream_fmm.inputs import Batch, Label
+from stream_fmm.teaching.classes import Key
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -7,12 +7,12 @@ from itertools import pairwise
 import numpy as np
 
 from stream_fmm.arrays import Flags, Ints
-from stream_fmm.classes import Key, class_key
-from stream_fmm.examples import Episode, stack
 from stream_fmm.fmm.classifier import FPRFMMClassifier
 from stream_fmm.inputs import Batch, Label
 from stream_fmm.rows import RowLearner
-from stream_fmm.sampling import MOST_ROWS, checkpoint, evenly
+from stream_fmm.teaching.classes import Key, class_key
+from stream_fmm.teaching.examples import Episode, stack
+from stream_fmm.teaching.sampling import MOST_ROWS, checkpoint, evenly
 
 
 def extended(run: Episode | None, key: Key, batch: Batch, ids: Ints) -> Episode:

@@ -1,0 +1,1 @@
+"""From labels to the examples that a model is derived from."""
