@@ -9,7 +9,6 @@ from pathlib import Path
 import polars as pl
 
 from stream_fmm import column_names as names
-from stream_fmm import labels as rules
 from stream_fmm.files.cells.times import TimeFormat, holds_dates, infer_format, joined, show_time
 from stream_fmm.files.cells.words import number_rows
 from stream_fmm.files.clocks import repeated_for
@@ -21,6 +20,7 @@ from stream_fmm.files.tables.base import TOO_LONG
 from stream_fmm.files.tables.records import SOURCE, parsed, ranges_in
 from stream_fmm.files.timing import date_and_clock
 from stream_fmm.frames import Range
+from stream_fmm.teaching import labels as rules
 from stream_fmm.teaching.classes import class_key, fold
 
 _LABEL = (*names.LABEL, "state", "status", "event", "mode", "category", "type", "name", "description", "text")
