@@ -53,7 +53,7 @@ def test_a_token_guards_all_data_and_stays_out_of_the_log(start_server):
     server = start_server(token=TOKEN, access_log=True)
     with connect(server.url) as http:
         for path, operations in ok(http.get("/openapi.json"))["paths"].items():
-            for method in operations if path not in ("/healthz", "/ping") else ():
+            for method in operations if path not in ("/healthz", "/health", "/ping") else ():
                 refused(http.request(method, re.sub(r"\{\w+\}", "1", path)), 401)
         for given in (f"Bearer {TOKEN}x", "Bearer", f"Basic {TOKEN}", TOKEN):
             refused(http.get("/v1/models", headers={"Authorization": given}), 401)

@@ -61,8 +61,9 @@ def test_a_signal_drains_and_leaves_only_snapshots(start_server, rig_on, number)
 
     def learn_until_stopped():
         with suppress(httpx.TransportError):
-            while True:
-                acknowledged.append(ok(rig.http.post(f"{rig.path}/learn", json={"x": {"a": 1}, "y": "ok"})))
+            while (reply := rig.http.post(f"{rig.path}/learn", json={"x": {"a": 1}, "y": "ok"})).is_success:
+                acknowledged.append(reply)
+            assert "stopping" in refused(reply, 503)
 
     rig.post(readings(0, 5))
     with rig.http.stream("GET", f"{rig.path}/events") as listener, ThreadPoolExecutor(4) as pool:
