@@ -18,7 +18,7 @@ def text_of(page):
 
 def test_the_readmes_curl_example_recognises_the_leak(start_server):
     (script,) = (
-        block for block in re.findall(r"```sh\n(.*?)```", text_of(PAGES[0]), re.S) if "curl" in block
+        block for block in re.findall(r"```sh\n(.*?)```", text_of(PAGES[0]), re.S) if "curl -X" in block
     )
     script = script.replace("http://127.0.0.1:8000", start_server().url)
     script = script.replace("curl ", "curl --silent --fail --noproxy '*' --write-out '\\n' ")

@@ -101,7 +101,8 @@ def running(name, secrets, database):
         "STREAM_FMM_TOKEN_FILE": "/data/token",
         "STREAM_FMM_OWNERS": "1",
     }
-    variables = {key: value.replace("/data/", f"{secrets}/") for key, value in given.items() if value}
+    fixed = {key: value for key, value in given.items() if value and not value.startswith("${")}
+    variables = {key: value.replace("/data/", f"{secrets}/") for key, value in fixed.items()}
     command = [*SERVICES[name]["entrypoint"], script]
     with subprocess.Popen(command, env=with_our_programs(variables), start_new_session=True) as process:
         try:

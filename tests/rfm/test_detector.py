@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from stream_fmm import ImbalanceDetector
+from stream_fmm.health import FALSE_ALARMS
 from stream_fmm.rows import RowLearner
 from tests.streams import pump_windows, teach
 
@@ -56,7 +57,7 @@ def test_a_model_catches_rare_rows_within_its_budget_and_reports_the_alerts_that
         )
         assert learner.learn([row], [label]) == [prediction["label"]]
     caught = alerted & ~named
-    assert caught[~rare].mean() <= 0.025
+    assert caught[~rare].mean() <= FALSE_ALARMS
     assert caught[rare].mean() >= 0.02
     entry = next(own for own in learner.detector.report()["classes"] if own["label"])
     assert (entry["alerts"], entry["caught"]) == (alerted.sum(), caught[rare].sum())
