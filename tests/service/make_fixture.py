@@ -51,11 +51,12 @@ def before_the_stop(http):
 def before_the_kill(http):
     """All this is still in the journal."""
     rig = Rig(http).create(sensors=WITH_SHAKE, max_wait=1e6)
-    rig.label(0, None, "normal")
+    first = rig.label(0, None, "normal")
     for start, state in (0, "normal"), (20, "leak"), (40, "normal"), (60, "leak"):
         rig.post(shaken(start, start + 20, state), complete_until=start + 20)
         if start == 20:
             rig.label(20, 40, "leak")
+            ok(http.patch(f"{rig.stream()}/labels/{first['id']}", json={"end": 20}))
     rig.unlabel(rig.label(40, 60, "jam"))
     rig.label(70, None, "leak")
     rig.post(shaken(80, 81, "leak"))
@@ -85,8 +86,8 @@ def facts(http):
 
 
 @contextmanager
-def serving(command, folder):
-    settings = {"PORT": 0, "DATA_DIR": folder, "JOURNAL_SECONDS": 1e6, "RETENTION_BYTES": 1 << 16}
+def serving(command, folder, **more):
+    settings = {"PORT": 0, "DATA_DIR": folder, "JOURNAL_SECONDS": 1e6, **more}
     variables = {"PATH": os.environ["PATH"]} | {
         f"STREAM_FMM_{name}": str(own) for name, own in settings.items()
     }
@@ -101,7 +102,7 @@ def serving(command, folder):
 def main(version, command):
     with tempfile.TemporaryDirectory() as scratch:
         stopped, killed = Path(scratch, "stopped"), Path(scratch, "killed")
-        with serving(command, killed) as (_, http):
+        with serving(command, killed, RETENTION_BYTES=1 << 16) as (_, http):
             before_the_stop(http)
         with serving(command, killed) as (server, http):
             before_the_kill(http)
