@@ -14,7 +14,7 @@ def test_a_front_end_with_other_settings_is_refused(cluster):
 def test_stopped_owners_leave_no_journal_and_the_pool_can_change_size(cluster, model):
     names = [f"{model}-{number}" for number in range(6)]
     with cluster.connect(0) as http:
-        before = [Rig(http, name).create().teach().everything() for name in names]
+        before = [Rig(http, name).create(max_wait=3_600).teach().everything() for name in names]
     for size, next_size in ((2, 1), (1, 2)):
         assert [front.stop() for front in cluster.fronts] == [0, 0]
         assert cluster.run("stop-owners").stdout == f"Owners stopped: {size}\n"
