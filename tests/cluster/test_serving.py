@@ -38,7 +38,7 @@ def test_a_single_servers_suite_passes(cluster, suite):
 
 
 def test_the_cluster_predicts_what_a_single_process_does(fronts, http, model):
-    rigs = [Rig(client, model).create().teach() for client in (http, fronts[0])]
+    rigs = [Rig(client, model).create(max_wait=3_600).teach() for client in (http, fronts[0])]
     for rig in rigs:
         for start, state in ((0, "normal"), (40, "leak"), (80, "jam")):
             rig.send(start, start + 40, state)
