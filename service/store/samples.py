@@ -37,11 +37,7 @@ def put(
     change: Change, counters: Counters, stream: int, samples: Samples, setup: Setup, now: float, useful: bool
 ) -> None:
     """Samples that are not `useful`, such as repeats, are found by no search."""
-    known = setup.sensors
-    periods = [
-        (known[name].period or 0.0) if first is not None and name in known else 0.0
-        for name, first, _ in samples.sensors
-    ]
+    periods = periods_of(samples, setup)
     head = to_json([samples.sensors, periods, samples.texts], inf_nan_mode="constants")
     # The steps between the bits of regular times repeat, so they compress where the times would not.
     bits = samples.times.view(np.int64)
@@ -54,14 +50,24 @@ def put(
             samples.values.data,
         )
     )
-    span = _span(samples, periods, now + MAX_CLOCK_LEAD_SECONDS) if useful else NO_TIME
+    times = span(samples, periods, now + MAX_CLOCK_LEAD_SECONDS) if useful else NO_TIME
     data = _compressors.own.compress(content, zstd.ZstdCompressor.FLUSH_FRAME)
     counters.sample_position = timed.put(
-        change, SAMPLES, counters.sample_position, (stream, 0), (*span, now), data
+        change, SAMPLES, counters.sample_position, (stream, 0), (*times, now), data
     )
 
 
-def _span(samples: Samples, periods: list[float], horizon: float) -> tuple[float, float]:
+def periods_of(samples: Samples, setup: Setup) -> list[float]:
+    """Of the sensors that came with a first time alone, and otherwise 0."""
+    known = setup.sensors
+    return [
+        (known[name].period or 0.0) if first is not None and name in known else 0.0
+        for name, first, _ in samples.sensors
+    ]
+
+
+def span(samples: Samples, periods: list[float], horizon: float) -> tuple[float, float]:
+    """The earliest and latest of the believable times."""
     edges = [
         edge
         for (_, first, count), period in zip(samples.sensors, periods, strict=True)

@@ -1,6 +1,7 @@
 """Samples going in, and the timers that stop waiting for them."""
 
 import asyncio
+import math
 import time
 from collections import Counter
 from contextlib import suppress
@@ -14,6 +15,7 @@ from stream_fmm import lineprotocol
 from stream_fmm.errors import LimitError, SplitError
 from stream_fmm.pipeline import Step
 from stream_fmm.replies import SampleCounts, WriteReport
+from stream_fmm.sensors import Setup
 from stream_fmm.streams import Stream
 
 _INLINE_NUMBERS = 100_000
@@ -112,15 +114,23 @@ def _is_big(turn: Turn, stream: Stream | None, samples: Samples, complete_until:
     setup = turn.state.pipeline.model.setup
     if samples.total > _INLINE_NUMBERS or not (setup.hop and setup.sensors):
         return True
-    if stream is None or stream.last_end is None:
+    if stream is None:
+        earliest, latest = stored_samples.span(samples, stored_samples.periods_of(samples, setup), math.inf)
+        return not _are_few(max(latest, complete_until or latest) - earliest, setup)
+    if stream.last_end is None:
         return True
     name, first, count = samples.sensors[0] if samples.sensors else ("", None, 0)
     if first is None:
         newest = samples.times.item(count - 1) if count else stream.reached
     else:
         newest = first + count * ((name in setup.sensors and setup.sensors[name].period) or 0.0)
-    windows = (max(newest, complete_until or newest) - stream.reached) / setup.hop
-    return windows * max(len(setup.features), 64) > _INLINE_VALUES or turn.state.timers[stream].backlog
+    seconds = max(newest, complete_until or newest) - stream.reached
+    return not _are_few(seconds, setup) or turn.state.timers[stream].backlog
+
+
+def _are_few(seconds: float, setup: Setup) -> bool:
+    """Whether the windows of so much time are quick to answer."""
+    return seconds * max(len(setup.features), 64) <= _INLINE_VALUES * (setup.hop or 0.0)
 
 
 def _backfill(turn: Turn, step: Step) -> None:
