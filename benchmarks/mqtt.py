@@ -8,6 +8,7 @@ import argparse
 import statistics
 import tempfile
 import time
+from itertools import batched
 from pathlib import Path
 
 from paho.mqtt.client import Client
@@ -30,10 +31,17 @@ SETUP = {"sensors": {name: {"period": 1} for name in SENSORS}, "window": 10, "ma
 def fill(broker: Broker, prefix: str, devices: int, count: int) -> None:
     """The devices take turns, each with one reading of every sensor."""
     values = readings(0, count // devices + len(SENSORS), sensors=["a"])["a"]["v"]
+    messages = (
+        (
+            f"{prefix}/pump {number}",
+            {"t": tick} | dict(zip(SENSORS, values[tick : tick + len(SENSORS)], strict=True)),
+        )
+        for tick in range(count // devices)
+        for number in range(devices)
+    )
     with Device(broker.port) as device:
-        for tick in range(count // devices):
-            message = {"t": tick} | dict(zip(SENSORS, values[tick:], strict=False))
-            device.send_all((f"{prefix}/pump {number}", message) for number in range(devices))
+        for batch in batched(messages, 1_000, strict=False):
+            device.send_all(batch)
 
 
 def library_alone(broker: Broker, devices: int, count: int) -> float:
