@@ -38,7 +38,7 @@ def microseconds(model: Any, rows: list[tuple[dict[str, float], int]], learn: bo
     return (time.perf_counter() - started) / len(rows) * 1e6
 
 
-def compare(name: str, table: Table, runs: int = 5) -> list[object]:
+def compare(name: str, table: Table, runs: int = 3) -> list[object]:
     rows = table.dicts()
     turns = []
     for _ in range(runs):
@@ -75,7 +75,7 @@ def pauses(classes: int) -> list[object]:
 
 
 def _tables(folder: Path | None) -> Iterator[tuple[str, Table]]:
-    yield from (("overlapping blobs", blobs(features)) for features in (20, 500))
+    yield "overlapping blobs", blobs(20)
     for name in ("Phishing", "ImageSegments", "Shuttle", *(("elec2", "gas_drift") if folder else ())):
         yield name, load_table(folder or Path(), name)
 
