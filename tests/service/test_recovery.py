@@ -1,3 +1,4 @@
+import resource
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -88,18 +89,18 @@ def test_a_full_disk_gives_503_and_loses_nothing(start_server, rig_on):
     server = start_server()
     rig, process = rig_on(server).create().teach(), psutil.Process(server.pid)
     largest = max(path.stat().st_size for path in server.data_dir.iterdir())
-    process.rlimit(psutil.RLIMIT_FSIZE, (largest + 300_000, psutil.RLIM_INFINITY))
+    process.rlimit(psutil.RLIMIT_FSIZE, (largest + 300_000, resource.RLIM_INFINITY))
     for start in count(0, 100):
         before = rig.everything()
         body = {"sensors": readings(start, start + 100), "complete_until": start + 100}
         if (response := rig.http.post(f"{rig.stream()}/samples", json=body)).status_code != 200:
             break
-    process.rlimit(psutil.RLIMIT_FSIZE, (largest, psutil.RLIM_INFINITY))
+    process.rlimit(psutil.RLIMIT_FSIZE, (largest, resource.RLIM_INFINITY))
     assert "store" in refused(response, 503)
     assert response.headers["Retry-After"] == "1"
     assert start > 0 and rig.everything() == before
 
-    process.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
+    process.rlimit(psutil.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
     eventually(lambda: rig.http.get("/healthz").is_success)
     assert ok(rig.http.post(f"{rig.stream()}/samples", json=body))["accepted"] == 1100
     after = rig.everything()
