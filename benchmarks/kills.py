@@ -27,10 +27,9 @@ CLIENTS = 4
 SETUP = {"sensors": {"flow": {"period": 0.05}, "heat": {"period": 1}}, "window": 2, "hop": 1, "max_wait": 1e6}
 CLASSES = ("normal", "leak", 3)
 STREAMS = ("a", "b", "c")
-READS = ("", "/imbalance", "/metrics", "/streams", "/alarms", "/labels?deleted=any")
+READS = ("", "/rules", "/imbalance", "/metrics", "/streams", "/alarms", "/labels?deleted=any")
 
-# Times on the server's clock, and the rules, which also depend on the fits that came before.
-_MAY_DIFFER = re.compile(rb'"(raised_at|acknowledged_at|heard_at|changed|rebuilding|rules?)":([\d.]+|null)')
+_SERVER_CLOCK = re.compile(rb'"(raised_at|acknowledged_at|heard_at|changed|rebuilding)":([\d.]+|null)')
 
 
 class Client:
@@ -77,7 +76,7 @@ class Client:
                 self.interrupted += attempt == 0
         self.requests += 1
         if compare:
-            seen, wanted = (_MAY_DIFFER.sub(b"", response.content) for response in (reply, expected))
+            seen, wanted = (_SERVER_CLOCK.sub(b"", response.content) for response in (reply, expected))
             assert seen == wanted, f"{method} {self.model}{route}\n{difference(seen, wanted)}"
         return expected, reply
 

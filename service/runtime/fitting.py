@@ -22,7 +22,8 @@ _log = logging.getLogger(__name__)
 
 _FITTING_SHARE = 0.1
 """Of the time, for the fits that open labels call for, once they are more than samples can wait for."""
-_PATIENCE_SECONDS = 20.0
+_PATIENCE = 2
+"""Samples wait for fits for this many times `fit_wait_seconds` in all, before that share applies."""
 _RETRY_SECONDS = 5.0
 _LARGEST_STORED = 16 << 20
 """A larger fit would hold up other commits, so it waits for the next snapshot."""
@@ -66,7 +67,8 @@ class Fitter:
         """A lone sender thereby gets the same answers however fast it sends."""
         if not self._crowded and (now := time.monotonic()) >= self._patient_from:
             await self.wait()
-            earliest = max(self._patient_from, now - _PATIENCE_SECONDS / _FITTING_SHARE)
+            patience = _PATIENCE * self._resources.settings.fit_wait_seconds
+            earliest = max(self._patient_from, now - patience / _FITTING_SHARE)
             self._patient_from = earliest + (time.monotonic() - now) / _FITTING_SHARE
 
     def close(self) -> None:

@@ -1,7 +1,7 @@
 """Faults under traffic.
 
 Seeded clients send every request both to a single process that never fails and to the cluster, where they
-repeat it until it is answered. Every reply must be the same, but for the clock and the rules. So nothing that
+repeat it until it is answered. Every reply must be the same, but for the clock. So nothing that
 was acknowledged can have been lost, and nothing can have been applied twice.
 """
 
