@@ -28,6 +28,8 @@ SETUP = {"sensors": {"flow": {"period": 0.05}, "heat": {"period": 1}}, "window":
 CLASSES = ("normal", "leak", 3)
 STREAMS = ("a", "b", "c")
 READS = ("", "/rules", "/imbalance", "/metrics", "/streams", "/alarms", "/labels?deleted=any")
+PATIENT = {"fit_wait_seconds": 1e4}
+"""Twins agree only while every reply waits for its fit, however slow the machine."""
 
 _SERVER_CLOCK = re.compile(rb'"(raised_at|acknowledged_at|heard_at|changed|rebuilding)":([\d.]+|null)')
 
@@ -152,8 +154,8 @@ def run(folder, kills, seed=0):
     chance, restarts = random.Random(seed), []
     alive, finished = threading.Event(), threading.Event()
     with (
-        ServerProcess(Path(folder, "reference"), fit_wait_seconds=100) as reference,
-        ServerProcess(Path(folder, "victim"), fit_wait_seconds=100) as victim,
+        ServerProcess(Path(folder, "reference"), **PATIENT) as reference,
+        ServerProcess(Path(folder, "victim"), **PATIENT) as victim,
         ThreadPoolExecutor(CLIENTS) as pool,
     ):
         alive.set()

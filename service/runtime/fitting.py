@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from service.messages.errors import NotFound, Unavailable
+from service.messages.errors import Damaged, NotFound, StoreError, Unavailable
 from service.runtime.growth import note_growth
 from service.runtime.state import MODEL_PART, ModelState
 from service.runtime.turn import InTurn, Resources, Turn
@@ -24,7 +24,7 @@ _FITTING_SHARE = 0.1
 """Of the time, for the fits that open labels call for, once they are more than samples can wait for."""
 _PATIENCE = 2
 """Samples wait for fits for this many times `fit_wait_seconds` in all, before that share applies."""
-_RETRY_SECONDS = 5.0
+_RETRY_SECONDS, _STORE_RETRY_SECONDS = 5.0, 0.25
 _LARGEST_STORED = 16 << 20
 """A larger fit would hold up other commits, so it waits for the next snapshot."""
 _READING_SHARE = 0.2
@@ -46,7 +46,8 @@ class Fitter:
         self._crowded, self._patient_from = False, -math.inf
         self._resources, self._state, self._in_turn = resources, state, in_turn
         self._task: asyncio.Task[None] | None = None
-        self._current, self._next, self._awaited = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._next, self._awaited = asyncio.Event(), asyncio.Event()
+        self._begun: list[asyncio.Event] = []
         self._closed = False
 
     def start(self) -> None:
@@ -55,13 +56,14 @@ class Fitter:
 
     async def wait(self, patient: bool = False) -> None:
         """Until the fit has all that was taught so far, or for `fit_wait_seconds`."""
-        if self._task is None or self._closed:
+        stale = self._state.pipeline.stale
+        if self._task is None or self._closed or not (stale or self._begun):
             return
-        if stale := self._state.pipeline.stale:
+        if stale:
             self._awaited.set()
         with suppress(TimeoutError):
             async with asyncio.timeout(None if patient else self._resources.settings.fit_wait_seconds):
-                await (self._next if stale else self._current).wait()
+                await (self._next if stale else self._begun[-1]).wait()
 
     async def wait_if_quiet(self) -> None:
         """A lone sender thereby gets the same answers however fast it sends."""
@@ -73,7 +75,7 @@ class Fitter:
 
     def close(self) -> None:
         self._closed = True
-        for event in (self._current, self._next, self._awaited):
+        for event in (*self._begun, self._next, self._awaited):
             event.set()
 
     async def _keep_up(self) -> None:
@@ -90,8 +92,9 @@ class Fitter:
             self._next = asyncio.Event()
 
     async def _refit(self) -> float:
-        """Returns how long to rest."""
+        """Returns how long to rest. Whoever waits for a fit goes on waiting while the store cannot be read."""
         state, position = self._state, self._state.counters.sample_position
+        self._awaited.clear()
         try:
             pipeline, job = await self._in_turn(self._begin)
             started = time.perf_counter()
@@ -99,22 +102,31 @@ class Fitter:
             seconds = time.perf_counter() - started
             await self._in_turn(partial(adopt, pipeline, derived))
         except Exception as error:
+            state.pipeline.model.stale = True
+            if isinstance(error, StoreError) and not isinstance(error, Damaged):
+                return _STORE_RETRY_SECONDS
             if not isinstance(error, Unavailable | NotFound):
                 _log.exception("Model %r could not be fitted, so its last fit goes on answering", state.name)
-            state.pipeline.model.stale = True
-            return _RETRY_SECONDS
+            self._take_waiting()
+            rest = _RETRY_SECONDS
+        else:
+            self._crowded = position != state.counters.sample_position
+            rest = seconds / _FITTING_SHARE if self._crowded else 0.0
         finally:
             state.progress.pop("fit", None)
-            self._current.set()
-        self._crowded = position != state.counters.sample_position
-        return seconds / _FITTING_SHARE if self._crowded else 0.0
+        while self._begun:
+            self._begun.pop().set()
+        return rest
 
     async def _begin(self, turn: Turn) -> tuple[Pipeline, Refit]:
-        state = turn.state
         self._report(0.0)
-        self._current, self._next = self._next, asyncio.Event()
+        self._take_waiting()
+        return turn.state.pipeline, turn.state.pipeline.refit_job()
+
+    def _take_waiting(self) -> None:
+        self._begun.append(self._next)
+        self._next = asyncio.Event()
         self._awaited.clear()
-        return state.pipeline, state.pipeline.refit_job()
 
     def _report(self, share: float) -> None:
         if self._closed:

@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 from ray.cluster_utils import Cluster
 
+from benchmarks.kills import PATIENT
 from service.process.launch import ServerProcess
 from tests.cluster.isolation import require_isolation
 from tests.cluster.postgres import query
@@ -41,7 +42,8 @@ class Deployment:
     def __init__(self, postgres, fronts=2, owners=2):
         self.postgres = postgres
         self.database = postgres.new_database()
-        self.fronts = [ServerProcess("unused", database=self.database, owners=owners) for _ in range(fronts)]
+        settings = {"database": self.database, "owners": owners, **PATIENT}
+        self.fronts = [ServerProcess("unused", **settings) for _ in range(fronts)]
         self.ray = None
 
     def __enter__(self):

@@ -25,11 +25,18 @@ LEARN = commands.Learn([{"a": 1.0}], ["ok"])
 
 class Gated(SQLiteDatabase):
     def __init__(self, folder):
+        self.failing_reads = 0
         super().__init__(folder)
         self.open, self.entered = threading.Event(), threading.Event()
         self.open.set()
         self.fail_once = None
         self.writes = 0
+
+    def read(self, sql, parameters=()):
+        if self.failing_reads and threading.current_thread().name.startswith("fit"):
+            self.failing_reads -= 1
+            raise StoreError("the connection was lost")
+        return super().read(sql, parameters)
 
     def write(self, statements):
         self.entered.set()
@@ -202,6 +209,35 @@ def test_the_old_fit_answers_while_a_label_and_its_retry_wait_for_the_new(with_h
         assert await answer(hub, 2.0) == "ok"
 
     with_hub(scenario)
+
+
+def test_a_label_goes_on_waiting_for_its_fit_while_the_store_cannot_be_read(with_hub):
+    async def scenario(hub, database):
+        await hub.call("m", commands.Ingest("pump", Samples.pack({"flow": (0.0, [1.0])}), 1.0))
+        database.failing_reads = 2
+        await hub.call("m", commands.AddLabel("pump", 0.0, 1.0, "ok"))
+        assert database.failing_reads == 0
+        assert json.loads(await hub.call("m", commands.Predict([{"flow mean": 1.0}], True, False)))["label"]
+
+    with_hub(scenario, fit_wait_seconds=1e3)
+
+
+def test_a_label_that_waits_behind_a_fit_whose_commit_fails_is_answered(with_hub, monkeypatch):
+    release, real = threading.Event(), Fit.derive
+
+    async def scenario(hub, database):
+        await hub.call("m", commands.Ingest("pump", Samples.pack({"flow": (0.0, [1.0, 5.0])}), 2.0))
+        monkeypatch.setattr(Fit, "derive", lambda *arguments: release.wait(60) and real(*arguments))
+        labels = await started(hub.call("m", commands.AddLabel("pump", 0.0, 1.0, "ok")))
+        labels += await started(hub.call("m", commands.AddLabel("pump", 1.0, 2.0, "leak")))
+        while await learned(hub) < 2:
+            await asyncio.sleep(0.01)
+        database.fail_once = "before"
+        release.set()
+        assert [json.loads(reply)["id"] for reply in await asyncio.gather(*labels)] == [1, 2]
+        assert json.loads(await hub.call("m", commands.GetModel()))["classes"] == ["ok", "leak"]
+
+    with_hub(scenario, fit_wait_seconds=1e3)
 
 
 def test_a_run_of_labels_shares_fits_and_the_next_command_waits_for_them(with_hub, monkeypatch):

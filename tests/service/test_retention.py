@@ -1,8 +1,7 @@
 import numpy as np
 
-from service.store.sqlite import FILE_NAME
 from tests.service.rig import SETUP, ok, readings, refused
-from tests.service.stores import rows_in
+from tests.service.stores import query, rows_in
 from tests.service.waiting import eventually
 
 
@@ -67,12 +66,12 @@ def test_the_limits_hold_on_disk_with_a_window_to_a_post_and_a_label_left_open(s
         sensors = {name: {"t0": step // 2, "v": noise(size=10).tolist()} for name in names}
         rig.post(sensors, str(step % 2), complete_until=step // 2 + 1)
     rig.rebuilt()
+    room = 1.1 * sum(limits.values())
+    eventually(lambda: sum(rows_in(server, table, "SUM(size)") for table in ("windows", "samples")) < room)
     server.stop()
-    others = rows_in(server, "snapshots", "SUM(length(data))") + (1 << 20)
-    assert (server.data_dir / FILE_NAME).stat().st_size < sum(limits.values()) + 2 * others
-    assert rows_in(server, "windows", "SUM(size)") + rows_in(server, "samples", "SUM(size)") < 1.1 * sum(
-        limits.values()
-    )
+    [(pages, free)] = query(server, "SELECT * FROM pragma_page_count, pragma_freelist_count")
+    state = sum(rows_in(server, table, "SUM(length(data))") for table in ("snapshots", "fits", "streams"))
+    assert (pages - free) * 8192 < room + state + (1 << 20)
     assert "LABELLED_BYTES" in server.log
 
 
