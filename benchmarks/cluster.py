@@ -15,6 +15,7 @@ from itertools import count
 
 import psutil
 
+from benchmarks.kills import PATIENT
 from benchmarks.report import print_table
 from benchmarks.speed import http_load as load
 from benchmarks.speed.http import STEPS, WIDTH
@@ -140,7 +141,7 @@ def main():
     with (
         Postgres() as postgres,
         tempfile.TemporaryDirectory(dir="/var/tmp") as folder,
-        ServerProcess(folder) as single,
+        ServerProcess(folder, **PATIENT) as single,
         Deployment(postgres, owners=OWNERS) as cluster,
     ):
         for part in parts:

@@ -136,8 +136,13 @@ class Deployment:
         cluster = ["--ray", self.ray.address, "--database", self.database]
         return [sys.executable, "-m", "service.cli", name, *cluster, *flags]
 
+    def environment(self, **variables):
+        """A front end is refused unless its settings are the owners'."""
+        patient = {f"STREAM_FMM_{name.upper()}": str(value) for name, value in PATIENT.items()}
+        return os.environ | patient | variables
+
     def run(self, name, *flags, **variables):
-        environment = os.environ | variables
+        environment = self.environment(**variables)
         return subprocess.run(
             self.command(name, *flags), env=environment, capture_output=True, text=True, timeout=120
         )

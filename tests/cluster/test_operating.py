@@ -1,4 +1,3 @@
-import os
 import subprocess
 
 from tests.cluster.postgres import query
@@ -27,7 +26,7 @@ def test_stopped_owners_leave_no_journal_and_the_pool_can_change_size(cluster, m
 def test_the_password_is_in_no_log(cluster):
     password = cluster.postgres.password
     command = cluster.command("serve", "--port", "0")
-    environment = os.environ | {"STREAM_FMM_OWNERS": "2"}
+    environment = cluster.environment(STREAM_FMM_OWNERS="2")
     with subprocess.Popen(
         command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as front:
