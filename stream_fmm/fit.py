@@ -21,6 +21,7 @@ from stream_fmm.inputs import Batch, Label
 from stream_fmm.learning.fitting import one_thread
 from stream_fmm.reasons import Reasons
 from stream_fmm.results import Explanation, Prediction, Rule
+from stream_fmm.rfm.second_opinion import BUDGET_SHARE
 from stream_fmm.rules import RuleSet, Units, nothing_learned
 from stream_fmm.teaching.classes import Key, class_key
 from stream_fmm.teaching.examples import Examples, stack
@@ -109,6 +110,10 @@ class Fit:
         """A plain classifier's classes are no faults of any sensor."""
         return ("unknown", "fault") if self.baselines else ("unknown",)
 
+    @property
+    def _has_faults(self) -> bool:
+        return self.namer is not None and not self.namer.healthy.all()
+
     def baseline_of(
         self, batch: Batch, stream: str | None, provisional: Provisional | None
     ) -> Baseline | None:
@@ -145,10 +150,11 @@ class Fit:
         return Judged(values, measured, anomalies, named)
 
     def _shared(self, false_alarms: float) -> tuple[float, float]:
-        """The margin's limit, and the share of the budget that is left for the anomaly."""
+        """The margin's limit, and the share of the budget that it and RFM's catches leave for the anomaly."""
         if (limits := self._limits.get(false_alarms)) is None:
             margin = self.namer.limit(_MARGIN_SHARE * false_alarms) if self.namer else 0.0
             spent = self.namer.margins.share_above(margin) if self.namer else 0.0
+            spent += BUDGET_SHARE * false_alarms * self._has_faults
             left = max(false_alarms - spent, _ANOMALY_SHARE * false_alarms)
             limits = self._limits[false_alarms] = margin, left
         return limits
