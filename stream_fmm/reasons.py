@@ -22,6 +22,9 @@ from stream_fmm.teaching.examples import Examples
 type Judge = Callable[[Floats, Baseline | None], Named]
 """The fit's answers to a device's own readings."""
 
+_NEW_DEVICES = 0.4
+"""The share of the made-up windows that come from a device with no baseline."""
+
 
 @dataclass(frozen=True)
 class Reference:
@@ -74,7 +77,14 @@ class Reasons:
         truths = np.array([classes.index(label) for label in moved.classes])[moved.labels]
         chosen = sample(truths)
         values, truths, streams = moved.batch.values[chosen], truths[chosen], moved.streams[chosen]
-        reference = Reference.of(namer.features, baselines)
+        reference, streams = Reference.of(namer.features, baselines), np.append(streams, -1)
+
+        def on_new_devices(made: Floats, origins: Ints, random: np.random.Generator) -> None:
+            """A device with no baseline yet reads off the fleet's, about as far as the known ones do."""
+            if baselines and len(baselines.devices) > 1:
+                rows = np.flatnonzero(random.random(len(made)) < _NEW_DEVICES)
+                read = baselines.as_strangers_read(reference.moved(made[rows]), random)
+                made[rows], origins[rows] = reference.departures(read), -1
 
         def answers(departures: Floats, origins: Ints) -> Ints:
             """Each made-up window is answered on the device of the example that it was made from."""
@@ -89,9 +99,8 @@ class Reasons:
                 ).labels
             return labels
 
-        rules = induce(
-            Batch(namer.features, reference.departures(values)), truths, classes, answers, previous
-        )
+        examples = Batch(namer.features, reference.departures(values))
+        rules = induce(examples, truths, classes, answers, previous, on_new_devices)
         healthy = [label for label, well in zip(classes, namer.healthy, strict=True) if well]
         hidden = folds(moved.episodes[chosen], namer.healthy[truths]) if len(healthy) < len(classes) else []
         labels = [classes[truth] for truth in truths]

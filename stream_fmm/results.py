@@ -26,7 +26,7 @@ class Rule(TypedDict):
 
     `support` counts the examples that meet it, and `hit_rate` is the share of the labelled ones that are labelled
     with its class. `precision` is the share of test rows that meet it which the model gives its class, and
-    `coverage` the share of the examples given its class that meet it.
+    `coverage` the share of the test rows given its class that meet it.
     """
 
     id: int

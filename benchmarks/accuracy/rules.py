@@ -17,8 +17,6 @@ from stream_fmm.arrays import Floats
 from stream_fmm.results import Rule
 
 TABLES = ("ImageSegments", "gas_drift", "vehicle0", "page_blocks0")
-_CHECKS = 12
-"""The model is refitted and checked before about this many of a task's episodes, to save time."""
 
 
 class Check:
@@ -68,16 +66,11 @@ class Checked:
     def __init__(self, task: Task) -> None:
         sensors = {name: Sensor(period) for name, period in task.periods.items()}
         self._pipeline = Pipeline(Model(sensors, task.window, task.hop), eager=False)
-        self._every, self._episodes = sum(map(len, task.streams)) // _CHECKS | 1, 0
         self.check, self.alerts = Check(), Counter[str]()
 
     def answer(self, stream: str, episode: Episode) -> Sequence[Mapping[str, Any]]:
-        self._episodes += 1
-        if checked := self._episodes % self._every == 0:
-            self._pipeline.refit()
+        self._pipeline.refit()
         step, model = self._pipeline.ingest(stream, episode.samples, episode.end), self._pipeline.model
-        if not checked:
-            return step.predictions
         rules = model.rules(stream=stream)
         answers = [own for own in step.predictions if episode.holds(own["start"], own["end"])]
         if rules and len(model.classes) > 1:

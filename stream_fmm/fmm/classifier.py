@@ -132,7 +132,9 @@ class FPRFMMClassifier(BoxScorer):
             names = list(map(str, self._columns.names))
             boxes = network.boxes.stamps[ID, : self.box_count], network.boxes.labels()
             rules = RuleSet.of_boxes(names, self.classes, *boxes, network.middles, *network.bounds())
-            self._rules = rules.measured(memory.values, self._best(memory.values), memory.labels)
+            self._rules = rules.measured(
+                memory.values, memory.labels, memory.values, self._best(memory.values)
+            )
         else:
             with one_thread():
                 examples = Batch(tuple(self._columns.names), memory.values)

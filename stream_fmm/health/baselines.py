@@ -151,6 +151,17 @@ class Baselines:
         nearest = self.of(None).gauge.measure(centres).regimes
         return replace(other, shifts=known(self.scale(centres) - self.targets[self.fleet][nearest]))
 
+    def as_strangers_read(self, moved: Floats, random: np.random.Generator) -> Floats:
+        """Each window on a made-up device, whose shift is a random mix of two known devices'."""
+        shifts, logged = self.shifts[[own[0] for _, own in self.devices.values()]], self.scale.floors > 0
+        pairs, weights = (
+            random.integers(len(shifts), size=(2, len(moved))),
+            random.uniform(-1, 1, (2, len(moved), 1)),
+        )
+        mixed = (shifts[pairs] * weights).sum(axis=0)
+        values: Floats = moved * np.exp(mixed * logged) + mixed * ~logged
+        return values
+
     def _moved(self, examples: Examples, healthy: Flags, regimes: Sequence[Regime]) -> Examples:
         """Each episode is set against the healthy windows before it, so it shows the drift that answers will meet.
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_fmm.arrays import Flags, Floats, Ints, Singles, kernel
+from stream_fmm.arrays import Flags, Floats, Ints, kernel
 from stream_fmm.inputs import Batch, Label
 from stream_fmm.learning.columns import ABSURD, typed
 from stream_fmm.learning.scale import quantiles
@@ -29,9 +29,12 @@ _PROBES, _PROBE_VALUES, _PROBES_EACH = (2000, 6000), 2**20, 10
 _PLAIN_BONUS = 1.1
 """A sensor's mean reads best, so another of its statistics must tell this much more to be used instead."""
 _BLOCK_VALUES = 2**19
-_MISSING = 255
+_MOST_STEPS = 254
 
 Codes = NDArray[np.uint8]
+Counts = NDArray[np.int32]
+"""For each feature and step, the rows of other classes and those of the rule's own."""
+type Vary = Callable[[Floats, Ints, np.random.Generator], None]
 
 
 class Box(NamedTuple):
@@ -47,10 +50,12 @@ def induce(
     classes: list[Label],
     answer: Callable[[Floats, Ints], Ints],
     previous: RuleSet,
+    vary: Vary = lambda made, origins, random: None,
 ) -> RuleSet:
     """`truths` number the examples' classes, or are -1.
 
-    `answer` gives the model's class for rows, and is told from which example each was made.
+    `answer` gives the model's class for rows, and is told from which example each was made. `vary` may change
+    the made-up rows and their origins in place.
     """
     if not classes:
         return RuleSet.of_boxes(list(map(str, examples.names)), [], *_table([], [], []))
@@ -60,7 +65,8 @@ def induce(
     values[~(np.abs(values) < ABSURD)] = np.nan
     count = int(np.clip(min(_PROBE_VALUES // max(len(names), 1), _PROBES_EACH * len(values)), *_PROBES))
     made, origins = probes(values, truths, count + count // 3, random)
-    rows, origins = np.vstack([values, made]), np.r_[chosen, chosen[origins]]
+    vary(made, origins := chosen[origins], random)
+    rows, origins = np.vstack([values, made]), np.r_[chosen, origins]
     answers = np.empty(len(rows), np.int64)
     for block in np.array_split(np.argsort(origins, kind="stable"), rows.size // _BLOCK_VALUES + 1):
         answers[block] = answer(rows[block], origins[block])
@@ -70,9 +76,7 @@ def induce(
     boxes = [box for label in range(len(classes)) for box in search.cover(label, old)]
     rules = RuleSet.of_boxes(names, classes, *_table(boxes, names, classes))
     tests = np.r_[:known, used : len(rows)]
-    return rules.measured(
-        rows[:known], answers[:known], truths, (np.asfortranarray(rows[tests]), answers[tests])
-    )
+    return rules.measured(rows[:known], truths, np.asfortranarray(rows[tests]), answers[tests])
 
 
 def sample(truths: Ints) -> Ints:
@@ -117,16 +121,16 @@ class _Search:
     """The first `known` rows are examples, and the others probes. Each feature is cut into steps once."""
 
     def __init__(self, rows: Floats, answers: Ints, known: int, examples: Batch, classes: int) -> None:
-        self._rows, self._answers, self._known = rows, answers, known
+        self._rows, self._answers = rows, answers
         self._tries = min(max(_MOST_RULES // classes, _FEWEST_TRIES), _MOST_TRIES)
         self._columns = _telling_columns(rows[:known], answers[:known])
-        steps = min(max(8 * classes, 48), _MISSING - 1)
+        self._missing = steps = min(max(8 * classes, 48), _MOST_STEPS)
         marks = quantiles(rows[:: len(rows) // 2000 + 1, self._columns], np.linspace(0, 1, steps))
         self._cuts = [_round_cuts(column) for column in marks.T]
         self._codes = np.empty((len(rows), len(self._columns)), np.uint8)
         for place, (column, cuts) in enumerate(zip(self._columns, self._cuts, strict=True)):
             self._codes[:, place] = np.where(
-                np.isnan(rows[:, column]), _MISSING, cuts.searchsorted(rows[:, column])
+                np.isnan(rows[:, column]), self._missing, cuts.searchsorted(rows[:, column])
             )
         self._steps = np.array([len(cuts) for cuts in self._cuts], np.int64)
         plain = [typed(examples.names[column]).statistic in ("mean", "") for column in self._columns]
@@ -135,39 +139,54 @@ class _Search:
     def cover(self, label: int, old: Sequence[Box]) -> list[Box]:
         own = self._answers == label
         least, left, boxes = max(_LEAST_GAIN * np.count_nonzero(own), 1), own.copy(), []
+        counts = self._counted(np.arange(len(own)), own)
+
+        def drop(met: Flags) -> None:
+            _count(self._codes, np.flatnonzero(met & left), own, -1, counts)
+            left[met] = False
 
         def take(box: Box, precision: float, least: float) -> Flags:
             met = meeting(*box[1:], self._rows)
             holds = np.count_nonzero(met & own) >= precision * np.count_nonzero(met)
-            if holds and np.count_nonzero(met & left) >= least and (met & own)[: self._known].any():
+            if holds and np.count_nonzero(met & left) >= least:
                 boxes.append(box)
-                left[met] = False
+                drop(met)
             return met
 
         for box in old:
             if box.label == label:
                 take(box, _KEEP, max(least / 4, 1))
         for _ in range(self._tries):
-            if len(boxes) >= self._tries or np.count_nonzero(left) < least or not left[: self._known].any():
+            if len(boxes) >= self._tries or np.count_nonzero(left) < least:
                 break
-            left[take(self._grow(label, own, left), _ACCEPT, least)] = False
+            drop(take(self._grow(label, own, np.flatnonzero(left | ~own), counts.copy()), _ACCEPT, least))
         return boxes
 
-    def _grow(self, label: int, own: Flags, left: Flags) -> Box:
+    def _counted(self, rows: Ints, own: Flags) -> Counts:
+        counts = np.zeros((len(self._steps), self._missing + 1, 2), np.int32)
+        _count(self._codes, rows, own, 1, counts)
+        return counts
+
+    def _grow(self, label: int, own: Flags, rows: Ints, counts: Counts) -> Box:
         box = Box(label, np.full(MAX_CONDITIONS, -1), *np.full((2, MAX_CONDITIONS), [[-np.inf], [np.inf]]))
-        rows, merits, used = np.flatnonzero(left | ~own), self._merits, list[int]()
-        counts = np.empty((len(merits), _MISSING + 1, 2), np.float32)
-        while np.count_nonzero(own[rows]) < _GROW_TO * len(rows):
-            place, step, above = _best_cut(self._codes, rows, own, self._steps, merits, counts)
+        merits, used = self._merits, list[int]()
+        while (hits := int(own[rows].sum())) < _GROW_TO * len(rows):
+            place, step, above = _best_cut(counts, hits, len(rows), self._steps, merits)
             if place < 0:
                 break
             used += [place] * (place not in used)
             box.columns[used.index(place)] = self._columns[place]
             (box.low if above else box.high)[used.index(place)] = self._cuts[place][step]
             codes = self._codes[rows, place]
-            rows = rows[(codes > step) & (codes != _MISSING) if above else codes <= step]
-            if len(used) == MAX_CONDITIONS:
-                merits = self._merits * np.isin(np.arange(len(merits)), used)
+            inside = (codes > step) & (codes != self._missing) if above else codes <= step
+            if 2 * np.count_nonzero(inside) < len(rows):
+                counts = self._counted(rows[inside], own)
+            else:
+                _count(self._codes, rows[~inside], own, -1, counts)
+            rows = rows[inside]
+            if len(used) == MAX_CONDITIONS and merits is self._merits:
+                merits = np.zeros(len(merits))
+                merits[used] = self._merits[used]
         return box
 
 
@@ -196,28 +215,27 @@ def _round_cuts(marks: Floats) -> Floats:
 
 
 @kernel
-def _best_cut(
-    codes: Codes, rows: Ints, own: Flags, steps: Ints, merits: Floats, counts: Singles
-) -> tuple[int, int, bool]:
-    """The feature, step and side that keep most of the class's rows for the precision won (FOIL's gain)."""
-    for place in range(len(steps)):
-        for step in range(steps[place] + 1):
-            counts[place, step, 0] = counts[place, step, 1] = 0
-    hits = 0.0
+def _count(codes: Codes, rows: Ints, own: Flags, sign: int, counts: Counts) -> None:
     for row in rows:
         side = np.uint8(own[row])
-        hits += side
-        for place in range(len(steps)):
-            counts[place, codes[row, place], side] += 1
-    best, most, before = (-1, 0, False), 1e-9, np.log(hits / len(rows))
+        for place in range(len(counts)):
+            counts[place, codes[row, place], side] += sign
+
+
+@kernel
+def _best_cut(counts: Counts, hits: int, rows: int, steps: Ints, merits: Floats) -> tuple[int, int, bool]:
+    """The feature, step and side that keep most of the class's rows for the precision won (FOIL's gain)."""
+    best, most, before = (-1, 0, False), 1e-9, np.log(hits / rows)
     for place in range(len(steps)):
         for above in (False, True):
-            inside = outside = np.float32(0)
+            inside = outside = 0
             for k in range(steps[place] if merits[place] else 0):
                 step = steps[place] - k if above else k
                 inside += counts[place, step, 1]
                 outside += counts[place, step, 0]
-                if inside * -before * merits[place] > most and inside * len(rows) > hits * (inside + outside):
+                # The logarithm is at most this, which spares working most of them out.
+                bound = min(-before, inside * rows / ((inside + outside + 1e-9) * hits) - 1)
+                if inside * bound * merits[place] > most:
                     gain = inside * (np.log(inside / (inside + outside)) - before) * merits[place]
                     if gain > most:
                         best, most = (place, step - above, above), gain

@@ -68,15 +68,13 @@ class RuleSet:
     def ids_of(self, rules: Ints) -> list[int | None]:
         return [None if rule < 0 else self.ids.item(rule) for rule in rules.tolist()]
 
-    def measured(
-        self, values: Floats, answers: Ints, truths: Ints, tests: tuple[Floats, Ints] | None = None
-    ) -> Self:
-        """With the figures of these examples, best supported first. `tests` are other rows and their answers."""
-        figures, (tested, outcomes) = np.zeros_like(self.figures), tests or (values, answers)
+    def measured(self, values: Floats, truths: Ints, tested: Floats, outcomes: Ints) -> Self:
+        """With the figures of these examples, best supported first. `outcomes` are the answers to the `tested` rows."""
+        figures = np.zeros_like(self.figures)
         for rule, label in enumerate(self.labels.tolist()):
-            met, given = self.meeting(rule, values), outcomes[self.meeting(rule, tested)]
+            met, passed, own = self.meeting(rule, values), self.meeting(rule, tested), outcomes == label
             right = truths[met & (truths >= 0)] == label
-            shares = _share(right), _share(given == label), _share(met[answers == label])
+            shares = _share(right), _share(own[passed]), _share(passed[own])
             figures[rule] = met.sum(), right.sum(), *shares
         members = [np.flatnonzero(truths == label) for label in range(len(self.classes))]
         profiles = self.profiles.copy()

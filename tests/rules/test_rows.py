@@ -96,7 +96,8 @@ def test_rules_lead_with_each_class_and_its_telling_sensor(pump):
     assert [rule["conditions"][0]["sensor"] for rule in (leak, wear)] == ["flow", "vibration"]
     assert re.match(r"if flow mean is at most 8\.\d+ l/min", leak["text"])
     assert leak["conditions"][0]["low"] is None
-    assert (leak["support"], leak["coverage"], leak["hit_rate"]) == (30, 1, 1)
+    assert (leak["support"], leak["hit_rate"]) == (30, 1)
+    assert 0.9 <= leak["coverage"] <= 1
 
 
 def test_an_explanation_reads_in_the_sensors_units(pump):
