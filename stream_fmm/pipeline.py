@@ -265,13 +265,11 @@ class Pipeline:
             runs = len(model.given)
             model.learn(rows, spelled)
             return self.logbook.spell() if len(model.given) > runs else None
-        classifier = model.rows.classifier
-        if len(rows) != 1:
-            classifier.check_rows(rows, spelled)
-        for row, label in zip(rows, spelled, strict=True):
-            classes = classifier.classes
-            (predicted,) = model.rows.learn((row,), (label,), None, model.false_alarms)
-            scores.add_row(label, predicted, classes, model.healthy)
+        known = set(model.rows.classifier.classes)
+        answers = model.rows.learn(rows, spelled, None, model.false_alarms)
+        for label, predicted in zip(spelled, answers, strict=True):
+            scores.add_row(label, predicted, known, model.healthy)
+            known.add(label)
 
     @property
     def stale(self) -> bool:

@@ -20,6 +20,7 @@ from typing import Any
 from service.messages.commands import AddLabel, Command, Configure, Import, Retry
 from service.messages.errors import NotFound, Refusal, StoreError, Unavailable
 from service.runtime.fitting import Fitter
+from service.runtime.merging import Merger, can_merge
 from service.runtime.replies import to_json
 from service.runtime.state import PARTS, ModelState
 from service.runtime.turn import HANDLERS, Chore, Later, Resources, Then, Turn
@@ -50,6 +51,7 @@ class ModelWriter:
         self._resources = resources
         self._channel = Channel()
         self._lock = asyncio.Lock()
+        self._merger = Merger(self._run)
         self._retired = False
         self._labels_in_a_row = 0
         self._longest_replay = _LONGEST_JOURNAL * resources.settings.journal_seconds
@@ -76,12 +78,14 @@ class ModelWriter:
                 if self._labels_in_a_row > _LABELS_THAT_WAIT:
                     await self.fitter.wait()
                 self._labels_in_a_row = 0
-            return await (self._run(command, None) if retry is None else self._run_once(command, retry))
+            if retry is not None:
+                return await self._run_once(command, retry)
+            return await (self._merger.execute(command) if can_merge(command) else self._run(command))
         finally:
             self.waiting -= 1
 
     async def in_turn(self, chore: Callable[[Turn], Awaitable[Any]]) -> Any:
-        return await self._run(Chore(chore), None)
+        return await self._run(Chore(chore))
 
     async def drain(self) -> None:
         """Wait until nothing that this writer began can still reach the store."""
@@ -108,7 +112,7 @@ class ModelWriter:
             del self._keys_in_use[retry.key]
             finished.set()
 
-    async def _run(self, command: Command[Any], retry: Retry | None) -> Any:
+    async def _run(self, command: Command[Any], retry: Retry | None = None) -> Any:
         committer = self._resources.committer
         try:
             async with self._lock:

@@ -120,7 +120,7 @@ class FPRFMMClassifier(BoxScorer):
 
     @property
     def rules_due(self) -> bool:
-        """Whether the next full prediction, or `state()`, must first make the rules, which takes a while."""
+        """Whether the next full prediction must first make the rules, which takes a while."""
         return self._rules_time is None or len(self._rules.names) < len(self._columns)
 
     def _rule_set(self, exact: bool = False) -> RuleSet:
@@ -163,7 +163,7 @@ class FPRFMMClassifier(BoxScorer):
         return self._reader(units, exact=True).listed(limit)
 
     def state(self) -> State:
-        rules = {"rules": self._rule_set().state(), "rules_time": self._rules_time}
+        rules = {"rules": self._rules.state(), "rules_time": self._rules_time}
         return super().state() | {"envelopes": self._envelopes.state()} | rules
 
     def _restore(self, state: State) -> None:
@@ -172,7 +172,8 @@ class FPRFMMClassifier(BoxScorer):
         self._rules_time = None
         if "rules" in state:
             self._rules, self._rules_time = RuleSet.from_state(state["rules"]), state["rules_time"]
-            require(self._rules.classes == self._classes and len(self._rules.names) <= len(self._columns))
+            require(len(self._rules.names) <= len(self._columns))
+            require(self.rules_due or self._rules.classes == self._classes)
 
 
 def _no_prediction(explain: bool) -> Prediction:

@@ -152,9 +152,11 @@ class Learner(base.Classifier, Storable):
 
     def refit_due(self, rows: Rows, labels: Sequence[Label | None]) -> bool:
         """Whether learning these rows may refit, which takes far longer than learning a row. False is certain."""
-        if self._time + len(rows) > self._due or len(rows) > _NEW_FEATURE_ROWS:
+        if self._time + len(rows) > self._due:
             return True
-        for label in map(parse_label, labels):
+        if len(rows) > _NEW_FEATURE_ROWS and self._columns.plain_table(rows) is None:
+            return True
+        for label in map(parse_label, set(labels)):
             index = self._class_index.get(label)
             if index is None or (
                 label is not None and self._counts[index] + len(rows) >= self._class_due[index]

@@ -80,14 +80,14 @@ def test_a_rule_that_is_no_longer_true_goes():
     assert before.isdisjoint(rule["id"] for rule in model.rules)
 
 
-def test_learning_and_plain_predictions_make_no_rules():
+def test_learning_saving_and_plain_predictions_make_no_rules():
     model = FPRFMMClassifier()
     model.learn_many(*blobs(100))
     model.predict_one({0: 1.0})
-    assert model.rules_due
     saved = model.to_bytes()
+    assert model.rules_due
     assert model.answer_rows([{0: 1.0}]) == FPRFMMClassifier.from_bytes(saved).answer_rows([{0: 1.0}])
-    assert (model.rules_due, model.to_bytes()) == (False, saved)
+    assert not model.rules_due
 
 
 def test_rules_lead_with_each_class_and_its_telling_sensor(pump):

@@ -5,6 +5,7 @@ import json
 import pickle
 import threading
 import time
+from collections import Counter
 from types import SimpleNamespace
 
 import pytest
@@ -17,7 +18,9 @@ from service.runtime.hub import Hub
 from service.settings import Settings
 from service.store.sqlite import SQLiteDatabase
 from stream_fmm import Model
+from stream_fmm.errors import LimitError
 from stream_fmm.fit import Fit
+from stream_fmm.inputs import MAX_CLASSES
 from stream_fmm.rows import RowLearner
 
 LEARN = commands.Learn([{"a": 1.0}], ["ok"])
@@ -104,6 +107,35 @@ def test_nothing_is_shown_before_it_is_synced_and_waiting_changes_share_a_commit
         assert database.writes == before + 2
 
     with_hub(scenario, journal_seconds=1e9)
+
+
+def test_rows_that_arrive_together_each_get_their_own_reply(with_hub):
+    async def scenario(hub, database):
+        rows = [{"a": float(n)} for n in range(300)]
+        lessons = (hub.call("m", commands.Learn([row], [n])) for n, row in enumerate(rows))
+        replies = await asyncio.gather(*lessons, return_exceptions=True)
+        assert Counter(reply if isinstance(reply, bytes) else type(reply) for reply in replies) == {
+            b'{"learned":1}': MAX_CLASSES,
+            LimitError: 300 - MAX_CLASSES,
+        }
+        assert await learned(hub) == MAX_CLASSES
+        questions = [commands.Predict([row], single=True, explain=False) for row in rows[::3]]
+        together = await asyncio.gather(*(hub.call("m", question) for question in questions))
+        assert together == [await hub.call("m", question) for question in questions]
+        assert len(set(together)) > 50
+
+    with_hub(scenario)
+
+
+def test_a_good_row_is_learned_though_one_beside_it_is_refused(with_hub):
+    async def scenario(hub, database):
+        await hub.call("m", commands.Learn([{"a": 1.0}] * MAX_CLASSES, list(range(MAX_CLASSES))))
+        lessons = (hub.call("m", commands.Learn([{"a": 2.0}], [label])) for label in (0, "one too many", 1))
+        replies = await asyncio.gather(*lessons, return_exceptions=True)
+        assert list(map(type, replies)) == [bytes, LimitError, bytes]
+        assert await learned(hub) == MAX_CLASSES + 2
+
+    with_hub(scenario)
 
 
 @pytest.mark.parametrize(("failure", "kept"), [("before", 0), ("after", 1)])

@@ -45,9 +45,7 @@ def test_a_list_is_scored_and_learned_like_its_rows_one_by_one(rows, model):
         ok(learn(singly, row))
     assert rows.get("/metrics") == singly.get("/metrics")
     assert rows.get("/metrics")["scored"] == 38
-    # Rules carry over from whenever they were last made, which a snapshot does too.
-    ours, theirs = ([answer | {"rule": None} for answer in predict(each, ROWS)] for each in (rows, singly))
-    assert ours == theirs
+    assert predict(rows, ROWS) == predict(singly, ROWS)
 
 
 def test_values_that_are_not_numbers_do_no_harm(rows):
