@@ -40,7 +40,7 @@ class Merger:
         self._open: dict[Hashable, Merged] = {}
 
     async def execute(self, command: Learn | Predict) -> Any:
-        key = (type(command), *command.rows[0])
+        key = (isinstance(command, Learn), *command.rows[0])
         if (merged := self._open.get(key)) is None or len(merged.commands) == MOST_ROWS:
             merged = self._begin(key)
         place = len(merged.commands)
