@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -29,8 +30,9 @@ class Answered(NamedTuple):
     highs: Floats
     predictions: list[WindowPrediction]
 
-    def rows(self, kept: Flags) -> Answered:
-        predictions = [self.predictions[row] for row in np.flatnonzero(kept)]
+    def rows(self, kept: Flags | slice) -> Answered:
+        every = self.predictions
+        predictions = every[kept] if isinstance(kept, slice) else list(compress(every, kept.tolist()))
         batch = Batch(self.batch.names, self.batch.values[kept])
         return Answered(self.ends[kept], batch, self.lows[kept], self.highs[kept], predictions)
 
@@ -125,7 +127,7 @@ class MemoryHistory:
     def merge(self, stream: int, windows: Answered) -> None:
         parts, place = self._windows[stream], self._place(stream, windows.ends[0], windows.ends[-1])
         pieces = [windows, *(part.rows(~np.isin(part.ends, windows.ends)) for part in parts[place])]
-        singles = [piece.rows(piece.ends == end) for piece in pieces for end in piece.ends]
+        singles = [piece.rows(slice(row, row + 1)) for piece in pieces for row in range(len(piece.ends))]
         parts[place] = sorted(singles, key=lambda single: single.ends[0]) if len(pieces) > 1 else pieces
 
     def samples(self, stream: int, start: float, end: float) -> Iterable[Series]:
