@@ -191,6 +191,11 @@ class Model(Storable):
     def knows_windows(self) -> bool:
         return bool(self.imported or self.given or self.labelled.total())
 
+    @property
+    def plain(self) -> bool:
+        """Whether windows have classes and none is healthy, which makes them states and not faults."""
+        return bool(self.names) and self.healthy.isdisjoint(self.names)
+
     def spellings(self) -> dict[Key, Label]:
         """Of every class, those of rows too."""
         return self.names | knowledge.spelled(self.rows.classifier.classes)

@@ -156,7 +156,7 @@ class Pipeline:
             ingested.heard,
             stream.timed_out,
             aligner.frozen,
-            plain=bool(model.names) and model.healthy.isdisjoint(model.names),
+            plain=model.plain,
             period=model.setup.shortest_period,
             max_wait=self.max_wait,
         )

@@ -22,7 +22,7 @@ from service.messages.errors import NotFound, Refusal, StoreError, Unavailable
 from service.runtime.fitting import Fitter
 from service.runtime.merging import Merger, can_merge
 from service.runtime.replies import to_json
-from service.runtime.state import PARTS, ModelState
+from service.runtime.state import PARTS, STREAM_PART, ModelState
 from service.runtime.turn import HANDLERS, Chore, Later, Resources, Then, Turn
 from service.store import records
 from service.store.commits import Channel
@@ -138,8 +138,12 @@ class ModelWriter:
         if not state.exists and not isinstance(command, Configure | Import):
             raise no_such_model(state.name)
         turn, was_stale = Turn(self._resources, state, self._channel), state.pipeline.stale
+        was_plain = state.pipeline.model.plain
         try:
             result = await HANDLERS[type(command)](turn, command)
+            if state.exists and state.pipeline.model.plain != was_plain:
+                # Recovery would now watch the journal's windows in another way.
+                await turn.run(True, state.save_part, turn.change, STREAM_PART)
             if retry is not None and state.exists:
                 # Should the server die before `Then` has run, a retry must still find the work done.
                 reply = to_json(state.summary()) if isinstance(result, Then) else result

@@ -12,6 +12,7 @@ import pytest
 
 from service.messages import commands
 from service.messages.errors import NotFound, StoreError, Unavailable
+from service.messages.plant import ListAlarms
 from service.messages.samples import Samples
 from service.runtime import housekeeping, timers
 from service.runtime.hub import Hub
@@ -153,6 +154,36 @@ def test_a_failed_commit_fails_what_built_on_it_and_memory_follows_the_disk(with
         assert await learned(hub) == 1
 
     with_hub(scenario)
+
+
+def test_a_first_healthy_row_does_not_change_how_recovery_watches_earlier_windows(with_hub):
+    async def scenario(hub, database):
+        async def send(model, start):
+            samples = Samples.pack({"flow": (start, [5 + n % 3 / 10 for n in range(20)])})
+            await hub.call(model, commands.Ingest("pump", samples, start + 20))
+
+        async def alarms(model, reloaded):
+            await hub.call(
+                model, commands.Learn([{"flow mean": 5 + n / 50} for n in range(10)], ["leak"] * 10)
+            )
+            await send(model, 0.0)
+            await hub.call(
+                model, commands.Learn([{"flow mean": 9 + n / 50} for n in range(10)], ["normal"] * 10)
+            )
+            if reloaded:
+                database.fail_once = "before"
+                with pytest.raises(StoreError):
+                    await hub.call(model, LEARN)
+            await when_available(lambda: send(model, 20.0))
+            everything = ListAlarms(*[None] * 7, order="newest", offset=0, limit=100, format="json")
+            page = json.loads((await hub.call(model, everything)).body)
+            return [(alarm["severity"], alarm["label"], alarm["active"]) for alarm in page["alarms"]]
+
+        undisturbed = await alarms("other", reloaded=False)
+        assert ("high", "leak", True) in undisturbed
+        assert await alarms("m", reloaded=True) == undisturbed
+
+    with_hub(scenario, journal_seconds=1e9, fit_wait_seconds=1e4)
 
 
 def test_sensors_do_not_time_out_while_their_samples_are_refused(with_hub, monkeypatch):

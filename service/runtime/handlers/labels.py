@@ -9,7 +9,7 @@ from service.messages.commands import Page
 from service.messages.errors import NotFound
 from service.outputs.downloads import encode, frame_of
 from service.runtime.replies import to_json
-from service.runtime.state import STREAM_PART, ModelState
+from service.runtime.state import ModelState
 from service.runtime.turn import Later, Then, Turn, handles
 from service.store import labels
 from service.store.retention import WINDOW_KIND
@@ -83,19 +83,14 @@ async def change_label(turn: Turn, command: commands.ChangeLabel) -> bytes:
 
 
 async def _relabel(turn: Turn, change: Callable[[], Relabelled]) -> Relabelled:
-    state, logbook, model = turn.state, turn.state.pipeline.logbook, turn.state.pipeline.model
-
-    def kinds() -> tuple[bool, bool]:
-        return bool(model.names), model.healthy.isdisjoint(model.names)
+    state, logbook = turn.state, turn.state.pipeline.logbook
 
     def apply() -> Relabelled:
-        scorekeeper, before = logbook.scorekeeper, kinds()
+        scorekeeper = logbook.scorekeeper
         done = change()
         _save(turn, [done.range])
         if logbook.scorekeeper is not scorekeeper:
             state.save_model(turn.change)
-        if kinds() != before:  # Recovery would now watch the journal's windows in another way.
-            state.save_part(turn.change, STREAM_PART)
         return done
 
     turn.waits = True
