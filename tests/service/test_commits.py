@@ -167,6 +167,7 @@ def test_a_first_healthy_row_does_not_change_how_recovery_watches_earlier_window
                 model, commands.Learn([{"flow mean": 5 + n / 50} for n in range(10)], ["leak"] * 10)
             )
             await send(model, 0.0)
+            await send(model, 20.0)  # Unlike a stream's first samples, these go in the journal.
             await hub.call(
                 model, commands.Learn([{"flow mean": 9 + n / 50} for n in range(10)], ["normal"] * 10)
             )
@@ -174,7 +175,7 @@ def test_a_first_healthy_row_does_not_change_how_recovery_watches_earlier_window
                 database.fail_once = "before"
                 with pytest.raises(StoreError):
                     await hub.call(model, LEARN)
-            await when_available(lambda: send(model, 20.0))
+            await when_available(lambda: send(model, 40.0))
             everything = ListAlarms(*[None] * 7, order="newest", offset=0, limit=100, format="json")
             page = json.loads((await hub.call(model, everything)).body)
             return [(alarm["severity"], alarm["label"], alarm["active"]) for alarm in page["alarms"]]
