@@ -24,6 +24,8 @@ def test_a_killed_server_answers_like_one_that_never_died(tmp_path):
 def test_a_timeout_a_key_and_a_deletion_outlive_a_kill(start_server, rig_on):
     server = start_server(max_wait=0.2)
     rig = rig_on(server).create().teach()
+    # Otherwise it could go offline between the two views that are compared.
+    rig.http.post(f"{rig.stream('teacher')}/pause").raise_for_status()
     rig.post(readings(0, 11, sensors=["flow"]))
     eventually(lambda: rig.get_stream()["status"] == "offline" and rig.get_stream()["windows"])
     keyed = {"json": {"x": {"flow mean": 9}, "y": "normal"}, "headers": {"Idempotency-Key": "once"}}
