@@ -42,7 +42,7 @@ class _Trial:
         self._history, self._needed = pipeline.history, pipeline.alarm_windows
         self._fit, self._setup, self._healthy = model.fit, model.setup, model.healthy
         self._budgets = (model.false_alarms, false_alarms)
-        self._plain = bool(model.names) and model.healthy.isdisjoint(model.names)
+        self._plain = model.plain
         streams = (own for own in pipeline.streams.values() if own.last_end is not None)
         self._devices = [
             _Device(own.id, own.name, own.last_end or 0.0, copy(own.provisional), list(own.spans))
